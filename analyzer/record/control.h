@@ -1,0 +1,9 @@
+// Requests to a live recorder, by the address in its recording's first record. Each returns when the recorder has
+// written what was asked for, at once when it has gone, and after a bounded wait when it does not answer.
+#pragma once
+
+// Brings the recording up to now, and to its end if the run has ended.
+void recorder_catch_up(const char *control);
+
+// Ends the recording now, even if processes of the run live on.
+void recorder_finish(const char *control);

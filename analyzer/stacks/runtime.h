@@ -1,0 +1,61 @@
+// The reader of one language runtime. Each lives in a folder of its own and has a row in stacks/runtimes.c.
+//
+// A sample passes through copy (while the thread stands still), decode (straight after, as the process may move on
+// or exit) and describe (later, where slow work belongs). attach, copy and decode run on the recorder's sampling
+// thread, describe on its naming thread.
+#pragma once
+
+#include "recording/records.h"
+#include "stacks/capture.h"
+
+typedef struct {
+  // Where the frame belongs among the native ones: inside the native frame whose stack memory holds this address.
+  // Never falls from one frame to the next.
+  uint64_t stack_address;
+  uint64_t native_pc; // when set, a return address to name from the ELF symbols, and `frame` is not used
+  Frame frame;        // its text is interned
+  uint32_t column;    // from 1, for source maps
+} RuntimeFrame;
+
+typedef struct {
+  GArray *frames;  // of RuntimeFrame, innermost first
+  GArray *resumes; // of Registers, innermost first: where native unwinding goes on beyond code without unwind tables
+  // Stays the same throughout one callback of the loop, and differs in the next. 0 when not known.
+  uint64_t callback;
+  uint64_t notes; // from decode to describe, in the reader's own terms
+} RuntimeStack;
+
+// What a stack shows of the loop's life.
+typedef enum {
+  PLACE_UNKNOWN,
+  PLACE_BOOTING,  // initialising the runtime or loading the entry module: startup, whenever it happens
+  PLACE_LOADING,  // loading a module from no callback of the user's: startup, unless the loop is already serving
+  PLACE_CALLBACK, // under the loop's dispatch
+  PLACE_OUTSIDE,  // the thread is not running its loop, as between two calls of run_until_complete
+  PLACE_EXITING,  // exit handlers and teardown
+} Place;
+
+// Text is static or interned.
+typedef struct {
+  const char *operation;
+  const char *phase;
+  Cause cause; // where the runtime knows better than the system call: gc, lock for the GIL, child_process for execSync
+  Place place;
+} Description;
+
+typedef struct {
+  const char *name; // "node", "python"
+  // Returns the reader's state for a process, or NULL when the process does not run this runtime.
+  void *(*attach)(Target *target);
+  void (*detach)(void *state);
+  // Why frames of this runtime cannot be read, as for an unknown version; NULL while they can.
+  const char *(*trouble)(void *state);
+  // The role of a loop on this thread. `serves` tells whether it has accepted a connection.
+  Role (*role)(const RuntimeHints *hints, bool is_main_thread, bool serves);
+
+  void (*copy)(void *state, Capture *capture);
+  void (*decode)(void *state, Capture *capture, RuntimeStack *stack);
+  // Rewrites the decoded frames before they are merged, as source maps do. May be NULL.
+  void (*refine)(void *state, RuntimeStack *stack);
+  void (*describe)(const RuntimeStack *decoded, const Stack *merged, Description *description);
+} RuntimeReader;

@@ -1,0 +1,33 @@
+// From a thread that stands still to one named stack, native and runtime frames in their true order.
+#pragma once
+
+#include "stacks/runtime.h"
+
+// Reads the stacks of one process. Counted, as traces refer to it.
+typedef struct Tracer Tracer;
+
+// Finds out which runtime the process runs, in a few milliseconds at most.
+Tracer *tracer_new(Target *target);
+Tracer *tracer_ref(Tracer *tracer);
+void tracer_unref(Tracer *tracer);
+const RuntimeReader *tracer_runtime(const Tracer *tracer); // NULL for a native program
+const char *tracer_trouble(const Tracer *tracer);          // see RuntimeReader.trouble
+
+typedef struct Trace Trace;
+
+// Step 1, while the thread stands still. Returns NULL, with errno, when the process cannot be read.
+Trace *trace_copy(Tracer *tracer, const Registers *registers, bool after_call, uint64_t stack_top,
+                  const RuntimeHints *hints);
+// Step 2, straight after, on the same thread. From here on the process is not needed.
+void trace_decode(Trace *trace);
+
+typedef struct {
+  const Stack *stack; // a new reference. Holds no frame of libloopspy.so; of a very deep stack, holds both ends
+  bool reaches_root;  // false when the unwinding stopped early
+  uint64_t callback;  // see RuntimeStack.callback
+  Description description;
+} NamedTrace;
+
+// Step 3, on one other thread: the slow part, which loads symbols and debug information as it needs them.
+NamedTrace trace_name(Trace *trace);
+void trace_free(Trace *trace);
