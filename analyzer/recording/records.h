@@ -112,6 +112,12 @@ typedef enum {
   BLOCK_STATE_COUNT
 } BlockState;
 
+// Blocks that the writer summed up to keep a recording within its size limit.
+typedef struct {
+  Distribution duration_ns;
+  TimeSplit time; // of them all
+} ShedBlocks;
+
 typedef struct {
   uint64_t id;
   uint32_t loop;
@@ -124,6 +130,7 @@ typedef struct {
   bool many_callbacks;   // no one callback took much of it
   const Sample *samples; // by offset; there may be none
   uint32_t sample_count;
+  const ShedBlocks *shed; // others like it, none with more own time. NULL from the recorder
 } BlockRecord;
 
 // Blocking calls that a loop made since the last such record. Those with the same name and target add up.

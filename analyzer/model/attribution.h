@@ -1,0 +1,31 @@
+// Who is to blame for one block, and why.
+#pragma once
+
+#include "recording/records.h"
+
+// Whatever is not known is NULL.
+typedef struct {
+  const Frame *culprit;    // NULL too when no code is to blame: causes gc, cpu_starved and stopped
+  const Frame *dependency; // the library function that the culprit called
+  const Frame *under;      // the nearest caller with a name, when the culprit has none
+  const Stack *stack;      // the heaviest one through the culprit's line
+  const char *operation;   // NULL for the culprit's own code
+  const char *call;
+  const char *target;
+  const char *phase;
+  Cause cause;
+  bool throttled; // the cause is cpu_starved, and a cgroup's quota is the reason
+} Attribution;
+
+// The result borrows its stack and text from the block. Keeps nothing, and is safe to call from any thread.
+Attribution block_attribute(const BlockRecord *block, uint64_t threshold_ns);
+
+// The same for all blocks of one stage with the same culprit and operation.
+uint32_t block_class(const BlockRecord *block, uint64_t threshold_ns);
+
+// The frame to name for a stack that stands alone, such as a call's or a submitter's. Accepts NULL.
+const Frame *stack_culprit(const Stack *stack);
+
+static inline uint64_t time_own_ns(const TimeSplit *time) {
+  return time->cpu_ns + time->gc_ns + time->wait_ns;
+}

@@ -1,0 +1,32 @@
+// Turns records into a report. Use a model from one thread at a time.
+#pragma once
+
+#include "model/filter.h"
+#include "model/report.h"
+#include "recording/reader.h"
+
+// All zeros reports everything.
+typedef struct {
+  Moment since; // a block that overlaps the window counts whole
+  Moment until;
+  const char *const *processes; // patterns for process_matches, ending with NULL; must outlive the model
+  uint32_t top;                 // keep only so many findings, in the order of report_ranked_findings
+  bool keep_samples;            // fill in Block.samples
+  // Memory does not grow with time: a loop's like blocks share one Block, a pool keeps only its worst starvation, and
+  // there are no series and no calls.
+  bool aggregate_only;
+} ModelOptions;
+
+typedef struct Model Model;
+
+Model *model_new(const ModelOptions *options);
+void model_free(Model *model);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Model, model_free)
+
+// Adds a recording to those read so far. progress may be NULL.
+bool model_read(Model *model, const char *path, const ReadProgress *progress, GError **error);
+// For records straight from the recorder.
+Sink model_sink(Model *model);
+
+// The report on all that the model has taken. It is valid until the model is next used.
+const Report *model_report(Model *model);
