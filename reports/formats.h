@@ -1,0 +1,22 @@
+// The one table of the formats that a report can take.
+#pragma once
+
+#include <stdio.h>
+
+#include "model/report.h"
+
+typedef struct {
+  const char *name;
+  const char *extensions[4];                      // with their dots, ending with NULL
+  const char *purpose;                            // for --help and the manual
+  void (*write)(const Report *report, FILE *out); // the caller checks the stream for errors
+  bool needs_samples;                             // the report must be built with ModelOptions.keep_samples
+  bool is_binary;                                 // not for a terminal
+} Format;
+
+// The first is the default, and the one after the last has no name.
+extern const Format FORMATS[];
+
+// Both return NULL when there is none.
+const Format *format_named(const char *name);
+const Format *format_of_path(const char *path); // by its extension, in any letter case
