@@ -1,0 +1,3 @@
+#include "record/observer.h"
+
+const Observer *const OBSERVERS[] = {NULL};

@@ -1,0 +1,112 @@
+#include "common/session.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <poll.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+
+#include "common/system.h"
+#include "common/text.h"
+
+enum { BACKLOG = 4096 };
+
+void session_format(const Session *session, char entry[SESSION_ENTRY_SIZE]) {
+  (void)snprintf(entry, SESSION_ENTRY_SIZE, "%s=%" PRIx64 "-%" PRIx64 "-%" PRIx64 "-%" PRIx64 "-%" PRIx64,
+                 SESSION_VARIABLE, session->address, session->secret, session->start_ns, session->threshold_ns,
+                 session->recorder_pid);
+}
+
+bool session_parse(Session *session, const char *value) {
+  uint64_t *fields[] = {&session->address, &session->secret, &session->start_ns, &session->threshold_ns,
+                        &session->recorder_pid};
+  for (size_t i = 0; i < sizeof fields / sizeof *fields; i++) {
+    char *end = NULL;
+    if (value)
+      *fields[i] = strtoull(value, &end, 16);
+    if (end == value)
+      return false;
+    value = *end ? end + 1 : NULL;
+  }
+  return !value && session->threshold_ns;
+}
+
+static socklen_t make_address(const Session *session, struct sockaddr_un *address) {
+  *address = (struct sockaddr_un){.sun_family = AF_UNIX, .sun_path = "\0loopspy-"};
+  char *name = address->sun_path + 1;
+  text_append_number(name, sizeof address->sun_path - 1, session->address);
+  return (socklen_t)(offsetof(struct sockaddr_un, sun_path) + 1 + strlen(name));
+}
+
+static int make_socket(void) {
+  return (int)SYSTEM_CALL(socket, AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK);
+}
+
+static long send_on(int fd, Message *message, int attached_fd) {
+  struct iovec content = {message, sizeof *message};
+  struct msghdr header = {.msg_iov = &content, .msg_iovlen = 1};
+  _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))] = {0};
+  if (attached_fd >= 0) {
+    header.msg_control = control;
+    header.msg_controllen = sizeof control;
+    struct cmsghdr *rights = (struct cmsghdr *)control;
+    *rights = (struct cmsghdr){.cmsg_len = CMSG_LEN(sizeof(int)), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
+    memcpy(CMSG_DATA(rights), &attached_fd, sizeof(int));
+  }
+  return SYSTEM_CALL(sendmsg, fd, &header, MSG_NOSIGNAL);
+}
+
+// Returns the open connection, or -errno.
+static int deliver(const Session *session, Message *message, int attached_fd) {
+  message->secret = session->secret;
+  message->own_pid = (int32_t)SYSTEM_CALL(getpid);
+  int fd = make_socket();
+  if (fd < 0)
+    return fd;
+  struct sockaddr_un address;
+  socklen_t length = make_address(session, &address);
+  long result = SYSTEM_CALL(connect, fd, &address, length);
+  if (result >= 0)
+    result = send_on(fd, message, attached_fd);
+  if (result >= 0)
+    return fd;
+  SYSTEM_CALL(close, fd);
+  return (int)result;
+}
+
+int session_send(const Session *session, MessageType type, int32_t subject, const char *name, int attached_fd) {
+  Message message = {.type = type, .subject = subject};
+  text_copy(message.name, sizeof message.name, name);
+  int fd = deliver(session, &message, attached_fd);
+  return fd < 0 ? fd : (int)SYSTEM_CALL(close, fd);
+}
+
+void session_ask(const Session *session, MessageType type, uint64_t timeout_ns) {
+  int fd = deliver(session, &(Message){.type = type}, NO_ATTACHMENT);
+  if (fd < 0)
+    return;
+  struct pollfd answer = {.fd = fd, .events = POLLIN};
+  struct timespec left = timespec_of(timeout_ns); // the kernel counts it down
+  while (SYSTEM_CALL(ppoll, &answer, 1, &left) == -EINTR) {
+  }
+  SYSTEM_CALL(close, fd);
+}
+
+int session_listen(const Session *session) {
+  int fd = make_socket();
+  if (fd < 0)
+    return fd;
+  struct sockaddr_un address;
+  socklen_t length = make_address(session, &address);
+  long result = SYSTEM_CALL(bind, fd, &address, length);
+  if (result >= 0)
+    result = SYSTEM_CALL(listen, fd, BACKLOG);
+  if (result >= 0)
+    result = SYSTEM_CALL(fcntl, fd, F_DUPFD_CLOEXEC, 3);
+  SYSTEM_CALL(close, fd);
+  return (int)result;
+}
