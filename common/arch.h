@@ -87,3 +87,9 @@ static inline void registers_set_result(ThreadRegisters *registers, long result)
 // glibc's versions of the hooked functions that have several; preload/versions.map repeats them for the linker.
 #define COND_WAIT_VERSION "GLIBC_2.3.2"
 #define POSIX_SPAWN_VERSION "GLIBC_2.15"
+
+// The registers that a call preserves, a bit for each: rbx, rbp and r12 to r15.
+enum { CALLEE_SAVED_REGISTERS = 1 << 3 | 1 << REGISTER_FP | 0xf << REGISTER_R12 };
+
+// EM_X86_64.
+enum { ELF_MACHINE = 62 };
