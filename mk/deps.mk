@@ -25,3 +25,7 @@ $(BUILD)/libraries-found:
 	  echo "Missing packages (Debian's names):" $$(mk/debs missing $(sort $(BUILD_DEBS))) >&2; \
 	  echo "On Debian and Ubuntu, 'make deps' installs them." >&2; exit 1; }
 	@mkdir -p $(@D) && touch $@
+
+%/node_modules: %/package-lock.json
+	cd $* && npm ci --no-audit --no-fund --ignore-scripts
+	@touch $@

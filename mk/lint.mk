@@ -3,7 +3,7 @@
 CI_DEBS += clang-format clang-tidy flake8 git mypy npm shellcheck
 
 sources = $(wildcard $(shell git ls-files --cached --others --exclude-standard -- $(1) 2>/dev/null))
-ESLINT := .ci/eslint/node_modules/.bin/eslint
+ESLINT := .ci/eslint/node_modules/.bin/eslint --config .ci/eslint/eslint.config.js
 LINTERS := format tidy flake8 mypy eslint shellcheck rustfmt
 
 .PHONY: lint $(LINTERS:%=lint-%)
@@ -23,12 +23,8 @@ lint-flake8:
 lint-mypy:
 	@/usr/bin/python3 -m mypy --strict --cache-dir $(BUILD)/mypy $(call sources,'*.py' ':!tests' ':!testapps')
 
-lint-eslint: $(ESLINT)
-	@$(ESLINT) --config .ci/eslint/eslint.config.js --max-warnings 0 $(call sources,'*.js' '*.cjs' '*.mjs')
-
-$(ESLINT): .ci/eslint/package-lock.json
-	cd .ci/eslint && npm ci --no-audit --no-fund --ignore-scripts
-	@touch $@
+lint-eslint: .ci/eslint/node_modules
+	@$(ESLINT) --max-warnings 0 $(call sources,'*.js' '*.cjs' '*.mjs')
 
 lint-shellcheck:
 	@shellcheck $$(git grep --untracked -lE '^#!/(usr/)?bin/(env )?(ba)?sh' -- ':!*.md' ':!*.py' ':!*.c')
