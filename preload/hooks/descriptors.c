@@ -1,0 +1,156 @@
+// Calls that make, change and close fds.
+#include "preload/hooks/descriptors.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "preload/call.h"
+#include "preload/mend.h"
+
+static void forget(int fd) {
+  FdState state = fd_state(fd);
+  if (state.kind == FD_UNKNOWN && !state.is_key)
+    return;
+  // What can be learnt again costs the parent of a vfork child nothing, so only the rest is worth a system call.
+  if ((state.is_key || state.other) && process_is_vfork_child())
+    return;
+  if (state.is_key)
+    loop_note_close(fd);
+  fd_renew(fd, (FdState){0});
+}
+
+void descriptors_forget(unsigned first, unsigned last) {
+  for (unsigned fd = first; fd <= last && fd <= (unsigned)fd_highest(); fd++)
+    forget((int)fd);
+}
+
+HOOK(int, close, (int fd)) {
+  forget(fd);
+  return REAL(close)(fd);
+}
+
+HOOK(int, fclose, (FILE * stream)) {
+  forget(stream ? stream->_fileno : -1);
+  return REAL(fclose)(stream);
+}
+
+HOOK(int, close_range, (unsigned first, unsigned last, int flags)) {
+  if (!flags)
+    descriptors_forget(first, last);
+  return REAL(close_range)(first, last, flags);
+}
+
+HOOK(void, closefrom, (int first)) {
+  descriptors_forget((unsigned)first, UINT_MAX);
+  REAL(closefrom)(first);
+}
+
+HOOK(int, dup2, (int from, int fd)) {
+  if (from != fd)
+    forget(fd);
+  return REAL(dup2)(from, fd);
+}
+
+HOOK(int, dup3, (int from, int fd, int flags)) {
+  if (from != fd)
+    forget(fd);
+  return REAL(dup3)(from, fd, flags);
+}
+
+INLINE int made_socket(int fd, int flags) {
+  fd_renew(fd, (FdState){.kind = FD_SOCKET, .never_waits = flags & SOCK_NONBLOCK});
+  return fd;
+}
+
+HOOK(int, socket, (int family, int type, int protocol)) {
+  return made_socket(REAL(socket)(family, type, protocol), type);
+}
+
+static void note_serving(void) {
+  SharedThread *slot = thread_slot();
+  if (!slot || slot->serves)
+    return;
+  slot->serves = true;
+  if (!slot->settled_ns)
+    slot->settled_ns = thread_now(slot);
+}
+
+INLINE int accepted(int fd, int flags) {
+  if (fd >= 0)
+    note_serving();
+  return made_socket(fd, flags);
+}
+
+HOOK(int, accept, (int fd, struct sockaddr *peer, socklen_t *length)) {
+  return accepted(TIMED("accept", on_fd(fd), false, UNINTERRUPTED(REAL(accept)(fd, peer, length))), 0);
+}
+
+HOOK(int, accept4, (int fd, struct sockaddr *peer, socklen_t *length, int flags)) {
+  return accepted(TIMED("accept", on_fd(fd), false, UNINTERRUPTED(REAL(accept4)(fd, peer, length, flags))), flags);
+}
+
+INLINE Subject on_address(int fd, const struct sockaddr *address, socklen_t length) {
+  Subject subject = on_fd(fd);
+  subject.address = address;
+  subject.address_length = length;
+  return subject;
+}
+
+HOOK(int, connect, (int fd, const struct sockaddr *address, socklen_t length)) {
+  return TIMED("connect", on_address(fd, address, length), false, UNINTERRUPTED(REAL(connect)(fd, address, length)));
+}
+
+HOOK(int, listen, (int fd, int backlog)) {
+  int result = REAL(listen)(fd, backlog);
+  FdState state = fd_state(fd);
+  if (result == 0 && state.kind == FD_SOCKET) {
+    state.kind = FD_LISTENER;
+    fd_update(fd, state);
+  }
+  return result;
+}
+
+INLINE int made_pair(int result, const int fds[2], FdKind kind, bool never_waits) {
+  if (result == 0)
+    fd_renew_pair(fds, kind, never_waits);
+  return result;
+}
+
+HOOK(int, socketpair, (int family, int type, int protocol, int fds[2])) {
+  return made_pair(REAL(socketpair)(family, type, protocol, fds), fds, FD_SOCKET, type & SOCK_NONBLOCK);
+}
+
+HOOK(int, pipe, (int fds[2])) {
+  return made_pair(REAL(pipe)(fds), fds, FD_PIPE, false);
+}
+
+HOOK(int, pipe2, (int fds[2], int flags)) {
+  return made_pair(REAL(pipe2)(fds, flags), fds, FD_PIPE, flags & O_NONBLOCK);
+}
+
+// It waits only for a reader to drain a counter that is full.
+HOOK(int, eventfd, (unsigned value, int flags)) {
+  int fd = REAL(eventfd)(value, flags);
+  fd_renew(fd, (FdState){.kind = FD_EVENT, .never_waits = flags & O_NONBLOCK});
+  return fd;
+}
+
+#define CONTROLS(name)                                                                                                 \
+  HOOK(int, name, (int fd, int command, long argument)) {                                                              \
+    int outcome = TIMED("fcntl", unless(command != F_SETLKW && command != F_OFD_SETLKW, on_fd(fd)), false,             \
+                        REAL(name)(fd, command, argument));                                                            \
+    if (outcome == 0 && command == F_SETFL)                                                                            \
+      fd_set_nonblocking(fd, argument & O_NONBLOCK);                                                                   \
+    return outcome;                                                                                                    \
+  }
+CONTROLS(fcntl)
+CONTROLS(fcntl64)
+
+HOOK(int, ioctl, (int fd, unsigned long request, void *argument)) {
+  int result = REAL(ioctl)(fd, request, argument);
+  if (result == 0 && request == FIONBIO)
+    fd_set_nonblocking(fd, *(const int *)argument);
+  return result;
+}

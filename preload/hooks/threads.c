@@ -1,0 +1,83 @@
+// Futex waits, raw system calls, thread names, and jumps out of a hook.
+#include <linux/futex.h>
+#include <linux/io_uring.h>
+#include <pthread.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+
+#include "preload/hooks/descriptors.h"
+#include "preload/hooks/ring.h"
+#include "preload/mend.h"
+#include "preload/park.h"
+
+typedef const struct timespec *Deadline;
+
+HOOK_FROM(NULL, COND_WAIT_VERSION, int, pthread_cond_wait, (void *condition, void *mutex)) {
+  return PARKED("pthread_cond_wait", REAL(pthread_cond_wait)(condition, mutex));
+}
+
+HOOK_FROM(NULL, COND_WAIT_VERSION, int, pthread_cond_timedwait, (void *condition, void *mutex, Deadline deadline)) {
+  return PARKED("pthread_cond_timedwait", REAL(pthread_cond_timedwait)(condition, mutex, deadline));
+}
+
+HOOK(int, pthread_cond_clockwait, (void *condition, void *mutex, clockid_t clock, Deadline deadline)) {
+  return PARKED("pthread_cond_clockwait", REAL(pthread_cond_clockwait)(condition, mutex, clock, deadline));
+}
+
+static bool is_futex_wait(long operation) {
+  return (operation & FUTEX_CMD_MASK) == FUTEX_WAIT || (operation & FUTEX_CMD_MASK) == FUTEX_WAIT_BITSET;
+}
+
+// Rust parks through it, libev waits on a ring through it, and libuv closes fds and calls statx through it.
+HOOK(long, syscall, (long number, long a, long b, long c, long d, long e, long f)) {
+#define CALL REAL(syscall)(number, a, b, c, d, e, f)
+  if (number == SYS_futex && is_futex_wait(b))
+    return PARKED("futex", CALL);
+  if (number == SYS_statx)
+    return TIMED("stat", on_path((const char *)b), result < 0, CALL); // NOLINT(performance-no-int-to-ptr)
+  if (number == SYS_io_uring_enter) {
+    Key *key = d & IORING_ENTER_GETEVENTS ? ring_wait_begins((int)a, (unsigned)c, HOOK_FRAME) : NULL;
+    long outcome = key ? UNINTERRUPTED(CALL) : TIMED("io_uring_enter", unless(b == c, waiting_for(FD_EVENT)), false, UNINTERRUPTED(CALL));
+    loop_wait_ends(key, 1, true);
+    return outcome;
+  }
+  if (number == SYS_close || (number == SYS_close_range && !(unsigned)c))
+    descriptors_forget((unsigned)a, (unsigned)(number == SYS_close ? a : b));
+  return CALL;
+#undef CALL
+}
+
+HOOK(int, prctl, (int option, unsigned long a, unsigned long b, unsigned long c, unsigned long d)) {
+  int result = REAL(prctl)(option, a, b, c, d);
+  if (option == PR_SET_NAME && result == 0)
+    park_note_thread_name((const char *)a); // NOLINT(performance-no-int-to-ptr)
+  return result;
+}
+
+HOOK(int, pthread_setname_np, (pthread_t thread, const char *name)) {
+  int result = REAL(pthread_setname_np)(thread, name);
+  if (result == 0 && thread == pthread_self())
+    park_note_thread_name(name);
+  return result;
+}
+
+// A signal handler that jumps out of a hooked call never returns to the hook.
+static void abandon_call(void) {
+  SharedThread *slot = thread_slot();
+  if (!slot || !slot->mark.frame)
+    return;
+  Key *key = loop_current_key(slot);
+  thread_unmark(slot);
+  if (key->object && !key->start_ns)
+    loop_start_stretch(slot, key, thread_now(slot));
+}
+
+#define JUMPS(name)                                                                                                    \
+  HOOK(void, name, (void *buffer, int value)) {                                                                        \
+    abandon_call();                                                                                                    \
+    REAL(name)(buffer, value);                                                                                         \
+  }
+JUMPS(longjmp)
+JUMPS(_longjmp)
+JUMPS(siglongjmp)
+JUMPS(__longjmp_chk)

@@ -1,0 +1,108 @@
+#include "preload/park.h"
+
+#include "common/text.h"
+#include "preload/hints.h"
+
+// Any thread may be a worker that has not had its turn at the loop yet. To watch one costs memory and a sample.
+enum { MOST_GUESSED_THREADS = 256 };
+
+extern void java_vm(void) __asm__("JLI_Launch") __attribute__((weak));
+
+// These runtimes give each loop one thread, and have many others that wait on futexes.
+static bool may_share_loops(void) {
+  return loop_is_expected() && !hints_has_v8() && !hints_has_python() && !java_vm;
+}
+
+static SharedThread *join_as_guess(void) {
+  if (!may_share_loops() || process_state.guessed_threads >= MOST_GUESSED_THREADS)
+    return NULL;
+  process_state.guessed_threads++;
+  return thread_join();
+}
+
+void park_note_thread_name(const char *name) {
+  // A task can reach a new worker before it has ever parked.
+  SharedThread *slot = text_starts_with(name, "tokio-") && !thread_slot() ? join_as_guess() : NULL;
+  if (slot)
+    loop_expect(slot, STRETCH_GUESS);
+}
+
+static ParkSite *find_site(SharedThread *slot, const FrameRecord *frame) {
+  uint32_t count = slot->site_count;
+  for (ParkSite *site = slot->sites; site < slot->sites + count; site++)
+    if (site->return_address == frame->return_address && site->frame == (uint64_t)frame)
+      return site;
+  if (count == PARK_SITE_COUNT)
+    return NULL;
+  slot->sites[count] = (ParkSite){.return_address = frame->return_address, .frame = (uint64_t)frame};
+  PUBLISH(slot->site_count, count + 1);
+  return &slot->sites[count];
+}
+
+// A thread that has not waited on an epoll fd yet may still turn out to share one.
+static bool may_park(Key *key) {
+  if (key->rank == RANK_EPOLL)
+    key->is_shared = fd_state(object_fd(key->object)).is_shared;
+  return key->object ? key->is_shared : key->kind != STRETCH_AFTER;
+}
+
+static void mark_park(SharedThread *slot, const CallName *name, const ParkSite *site, const FrameRecord *frame) {
+  slot->mark = (Mark){.serial = slot->mark.serial,
+                      .kind = MARK_PARK,
+                      .waits_for = WAITS_FOR_LOCK,
+                      .site = (uint8_t)(site - slot->sites),
+                      .name = *name,
+                      .fd = -1,
+                      .start_ns = thread_now(slot)};
+  thread_mark(slot, frame);
+}
+
+static Park begin_lock_wait(SharedThread *slot, const CallName *name, const FrameRecord *frame) {
+  Subject lock = waiting_for(WAITS_FOR_LOCK);
+  return (Park){.is_timed = call_begins(slot, name, &lock, frame)};
+}
+
+Park park_begins_watched(const CallName *name, const FrameRecord *frame) {
+  if (UNLIKELY(thread_is_named_a_loop()))
+    return (Park){.key = loop_wait_begins((Wait){OBJECT_WITHOUT_FD, RANK_POLL, true, name, frame})};
+  SharedThread *slot = thread_slot();
+  if (!slot && !(slot = join_as_guess()))
+    return (Park){0};
+  Key *key = loop_current_key(slot);
+  bool is_inside_a_call = slot->mark.frame > (uint64_t)frame;
+  ParkSite *site = may_share_loops() && !is_inside_a_call ? find_site(slot, frame) : NULL;
+  if (!site || site->verdict == SITE_BLOCKS)
+    return begin_lock_wait(slot, name, frame);
+  // A loop's maker is not taken for idle on a guess. The recorder withdraws its stretch if the site parks after all.
+  if (site->verdict == SITE_PARKS || (may_park(key) && key->kind != STRETCH_FIRST))
+    loop_end_stretch(slot, key, thread_now(slot));
+  mark_park(slot, name, site, frame);
+  if (site->verdict == SITE_UNJUDGED)
+    loop_wake_recorder(slot);
+  return (Park){.site = site};
+}
+
+static void resume_after_park(SharedThread *slot, const ParkSite *site) {
+  Key *key = loop_current_key(slot);
+  bool is_loop = key->object || site->verdict == SITE_PARKS;
+  if (site->verdict == SITE_PARKS)
+    PUBLISH_ADD(slot->waits, 1);
+  if (key->start_ns)
+    return; // the wait is part of the stretch
+  if (key->object)
+    loop_start_stretch(slot, key, thread_now(slot));
+  else if (is_loop || site->verdict == SITE_UNJUDGED)
+    loop_expect(slot, is_loop ? STRETCH_ITERATION : STRETCH_GUESS);
+}
+
+void park_ends_watched(Park park, const FrameRecord *frame) {
+  SharedThread *slot = thread_slot();
+  if (park.key) {
+    loop_wait_ends(park.key, 1, true);
+  } else if (park.is_timed) {
+    call_ends(frame, false);
+  } else if (slot) {
+    thread_unmark(slot);
+    resume_after_park(slot, park.site);
+  }
+}
