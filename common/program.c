@@ -19,7 +19,7 @@ static bool is_interpreter(const char *program) {
   return text_is_listed(stem, INTERPRETERS);
 }
 
-static bool is_regular_file(const char *path) {
+bool program_is_regular_file(const char *path) {
   struct stat status = {0};
   return SYSTEM_CALL(newfstatat, AT_FDCWD, path, &status) == 0 && S_ISREG(status.st_mode);
 }
@@ -29,7 +29,7 @@ static const char *find_script(char *const *argv) {
     bool follows_option = argv[i - 1][0] == '-';
     if (argv[i][0] == '-' || text_is_listed(argv[i - 1], OPTIONS_WITH_A_FILE))
       continue;
-    if (!strcmp(argv[i - 1], "-m") || is_regular_file(argv[i]))
+    if (!strcmp(argv[i - 1], "-m") || program_is_regular_file(argv[i]))
       return argv[i];
     if (!follows_option)
       break;
@@ -47,7 +47,7 @@ void program_name(char name[PROGRAM_NAME_SIZE], char *const *argv) {
 }
 
 static int open_executable(const char *path) {
-  if (!is_regular_file(path) || SYSTEM_CALL(faccessat, AT_FDCWD, path, 1 /* X_OK */) < 0)
+  if (!program_is_regular_file(path) || SYSTEM_CALL(faccessat, AT_FDCWD, path, 1 /* X_OK */) < 0)
     return -1;
   return (int)SYSTEM_CALL(openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 }

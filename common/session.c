@@ -64,6 +64,7 @@ static long send_on(int fd, Message *message, int attached_fd) {
 static int deliver(const Session *session, Message *message, int attached_fd) {
   message->secret = session->secret;
   message->own_pid = (int32_t)SYSTEM_CALL(getpid);
+  message->parent_pid = (int32_t)SYSTEM_CALL(getppid);
   int fd = make_socket();
   if (fd < 0)
     return fd;

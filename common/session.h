@@ -23,16 +23,17 @@ void session_format(const Session *session, char entry[SESSION_ENTRY_SIZE]);
 bool session_parse(Session *session, const char *value);
 
 typedef enum {
-  MESSAGE_STARTED,   // the library was loaded into a new program
-  MESSAGE_CHILD,     // the sender forked or spawned `subject`
-  MESSAGE_PROGRAM,   // the sender is about to run the attached file; `subject` holds PROGRAM_ flags
-  MESSAGE_DETACHING, // the sender is about to exit, leaving a child that will speak for itself
-  MESSAGE_PROCESS,   // the attached memory is a SharedProcess
-  MESSAGE_THREAD,    // the attached memory is the SharedThread of the thread `subject`
-  MESSAGE_POOL,      // the attached memory is for the pool's observer
-  MESSAGE_UNWATCHED, // memory could not be shared; `subject` is the errno
-  MESSAGE_LOOK,      // look at the sender's threads now
-  MESSAGE_CATCH_UP,  // these two need no secret from the recorder's own user, and are answered by hanging up
+  MESSAGE_STARTED,    // the library was loaded into a new program
+  MESSAGE_CHILD,      // the sender forked or spawned `subject`, a program of this name
+  MESSAGE_PROGRAM,    // the sender is about to run the attached file; `subject` holds PROGRAM_ flags
+  MESSAGE_DETACHING,  // the sender is about to exit, leaving a child that will speak for itself
+  MESSAGE_PROCESS,    // the attached memory is a SharedProcess
+  MESSAGE_THREAD,     // the attached memory is the SharedThread of the thread `subject`
+  MESSAGE_POOL,       // the attached memory is for the pool's observer
+  MESSAGE_UNWATCHED,  // memory could not be shared; `subject` is the errno
+  MESSAGE_LOOK,       // look at the sender's threads now
+  MESSAGE_INIT_EXITS, // the sender is pid 1 of its namespace, and waits to be hung up on before it exits
+  MESSAGE_CATCH_UP,   // these two need no secret from the recorder's own user, and are answered by hanging up
   MESSAGE_FINISH,
 } MessageType;
 
@@ -46,6 +47,7 @@ typedef struct {
   uint64_t secret;
   uint32_t type;
   int32_t own_pid; // as the sender sees it: differs from the kernel's word in another pid namespace
+  int32_t parent_pid;
   int32_t subject;
   char name[PROGRAM_NAME_SIZE];
 } Message;

@@ -108,7 +108,8 @@ int start_recorder(Session *session, const char *command, uint64_t threshold_ns,
   char pid_text[NUMBER_SIZE] = "";
   text_append_number(fd_text, sizeof fd_text, (uint64_t)listener);
   text_append_number(pid_text, sizeof pid_text, (uint64_t)first_pid);
-  result = spawn_unseen((char *[]){(char *)command, "record", fd_text, pid_text, (char *)name, NULL}, session, listener);
+  result =
+      spawn_unseen((char *[]){(char *)command, "record", fd_text, pid_text, (char *)name, NULL}, session, listener);
   SYSTEM_CALL(close, listener);
   if (result < 0)
     return (int)result;

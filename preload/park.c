@@ -58,19 +58,19 @@ static void mark_park(SharedThread *slot, const CallName *name, const ParkSite *
 }
 
 static Park begin_lock_wait(SharedThread *slot, const CallName *name, const FrameRecord *frame) {
-  Subject lock = waiting_for(WAITS_FOR_LOCK);
-  return (Park){.is_timed = call_begins(slot, name, &lock, frame)};
+  return (Park){.is_timed = call_begins(slot, name, waiting_for(WAITS_FOR_LOCK), frame)};
 }
 
 Park park_begins_watched(const CallName *name, const FrameRecord *frame) {
   if (UNLIKELY(thread_is_named_a_loop()))
     return (Park){.key = loop_wait_begins((Wait){OBJECT_WITHOUT_FD, RANK_POLL, true, name, frame})};
   SharedThread *slot = thread_slot();
-  if (!slot && !(slot = join_as_guess()))
+  if (!slot)
+    slot = join_as_guess();
+  if (!slot)
     return (Park){0};
   Key *key = loop_current_key(slot);
-  bool is_inside_a_call = slot->mark.frame > (uint64_t)frame;
-  ParkSite *site = may_share_loops() && !is_inside_a_call ? find_site(slot, frame) : NULL;
+  ParkSite *site = may_share_loops() && !thread_is_inside_a_call(slot, frame) ? find_site(slot, frame) : NULL;
   if (!site || site->verdict == SITE_BLOCKS)
     return begin_lock_wait(slot, name, frame);
   // A loop's maker is not taken for idle on a guess. The recorder withdraws its stretch if the site parks after all.

@@ -142,7 +142,7 @@ HOOK(int, eventfd, (unsigned value, int flags)) {
     int outcome = TIMED("fcntl", unless(command != F_SETLKW && command != F_OFD_SETLKW, on_fd(fd)), false,             \
                         REAL(name)(fd, command, argument));                                                            \
     if (outcome == 0 && command == F_SETFL)                                                                            \
-      fd_set_nonblocking(fd, argument & O_NONBLOCK);                                                                   \
+      fd_set_nonblocking(fd, argument &O_NONBLOCK);                                                                    \
     return outcome;                                                                                                    \
   }
 CONTROLS(fcntl)

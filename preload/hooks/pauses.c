@@ -14,7 +14,7 @@
 
 #define SLEEPS(type, name, parameters, arguments) PAUSES(type, name, waiting_for(WAITS_FOR_TIME), parameters, arguments)
 #define REAPS(name, options, parameters, arguments)                                                                    \
-  PAUSES(int, name, unless((options) & WNOHANG, waiting_for(WAITS_FOR_CHILD)), parameters, arguments)
+  PAUSES(int, name, unless((options)&WNOHANG, waiting_for(WAITS_FOR_CHILD)), parameters, arguments)
 #define LOOKS_UP(type, name, host, parameters, arguments) PAUSES(type, name, on_host(host), parameters, arguments)
 
 INLINE Subject on_host(const char *host) {

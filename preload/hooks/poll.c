@@ -24,13 +24,15 @@ static const struct {
   const char *prefix;
   CallerKind kind;
 } CALLERS[] = {
-    {"libevent", CALLER_LOOP}, {"libev.", CALLER_LOOP}, {"libglib-", CALLER_LOOP},
+    {"libevent", CALLER_LOOP},
+    {"libev.", CALLER_LOOP},
+    {"libglib-", CALLER_LOOP},
     {"libcurl", CALLER_CLIENT}, // polls a socket pair of its own
 };
 
 static CallerKind classify_caller(const FrameRecord *frame) {
   struct dl_find_object found;
-  if (_dl_find_object((void *)frame->return_address, &found) != 0) // NOLINT(performance-no-int-to-ptr)
+  if (_dl_find_object((void *)frame->return_address, &found) != 0)
     return CALLER_UNKNOWN;
   const char *module = text_base_name(found.dlfo_link_map->l_name);
   for (size_t i = 0; i < sizeof CALLERS / sizeof *CALLERS; i++)
@@ -118,7 +120,7 @@ static Poll poll_begins(FdSet set, bool sleeps, const CallName *name, const Fram
     return (Poll){.key = key};
   int fd = first_fd(&set);
   Subject subject = {.waits_for = fd < 0 ? WAITS_FOR_TIME : FD_EVENT, .fd = fd};
-  return (Poll){.is_timed = call_begins(slot, name, &subject, frame)};
+  return (Poll){.is_timed = call_begins(slot, name, subject, frame)};
 }
 
 #define POLLS(name, label, set, sleeps, parameters, arguments)                                                         \

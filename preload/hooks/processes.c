@@ -4,6 +4,7 @@
 
 #include "common/environment.h"
 #include "common/system.h"
+#include "common/text.h"
 #include "preload/call.h"
 #include "preload/children.h"
 
@@ -40,8 +41,8 @@ static const char *search_path(void) {
     environment = children_prepare(file, folders, argv, environment, room);                                            \
     int error = TIMED("posix_spawn", waiting_for(WAITS_FOR_CHILD), false,                                              \
                       REAL(name)(child, file, actions, attributes, argv, environment));                                \
-    if (!error)                                                                                                        \
-      process_tell(MESSAGE_CHILD, *child);                                                                             \
+    if (!error && settings.is_recorded)                                                                                \
+      session_send(&settings.session, MESSAGE_CHILD, *child, text_base_name(file), NO_ATTACHMENT);                     \
     return error;                                                                                                      \
   }
 SPAWNS(posix_spawn, NULL)

@@ -16,7 +16,7 @@ Key *ring_wait_begins(int ring_fd, unsigned wanted, const FrameRecord *frame) {
   SharedThread *slot = thread_slot();
   // libuv batches its epoll_ctl calls on a ring, and liburing's functions call each other.
   bool is_helping = slot && (thread_notes(slot)->has_made_epoll || loop_current_key(slot)->rank == RANK_EPOLL ||
-                             slot->mark.frame > (uint64_t)frame);
+                             thread_is_inside_a_call(slot, frame));
   return wanted && !is_helping ? loop_wait_begins((Wait){fd_object(ring_fd), RANK_RING, true, &NAME, frame}) : NULL;
 }
 

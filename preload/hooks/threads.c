@@ -34,10 +34,11 @@ HOOK(long, syscall, (long number, long a, long b, long c, long d, long e, long f
   if (number == SYS_futex && is_futex_wait(b))
     return PARKED("futex", CALL);
   if (number == SYS_statx)
-    return TIMED("stat", on_path((const char *)b), result < 0, CALL); // NOLINT(performance-no-int-to-ptr)
+    return TIMED("stat", on_path((const char *)b), result < 0, CALL);
   if (number == SYS_io_uring_enter) {
     Key *key = d & IORING_ENTER_GETEVENTS ? ring_wait_begins((int)a, (unsigned)c, HOOK_FRAME) : NULL;
-    long outcome = key ? UNINTERRUPTED(CALL) : TIMED("io_uring_enter", unless(b == c, waiting_for(FD_EVENT)), false, UNINTERRUPTED(CALL));
+    long outcome = key ? UNINTERRUPTED(CALL)
+                       : TIMED("io_uring_enter", unless(b == c, waiting_for(FD_EVENT)), false, UNINTERRUPTED(CALL));
     loop_wait_ends(key, 1, true);
     return outcome;
   }
@@ -50,7 +51,7 @@ HOOK(long, syscall, (long number, long a, long b, long c, long d, long e, long f
 HOOK(int, prctl, (int option, unsigned long a, unsigned long b, unsigned long c, unsigned long d)) {
   int result = REAL(prctl)(option, a, b, c, d);
   if (option == PR_SET_NAME && result == 0)
-    park_note_thread_name((const char *)a); // NOLINT(performance-no-int-to-ptr)
+    park_note_thread_name((const char *)a);
   return result;
 }
 

@@ -16,12 +16,12 @@ INLINE Subject on_source(int fd) {
 
 #define READS(name, label, flags, parameters, arguments)                                                               \
   HOOK(ssize_t, name, parameters) {                                                                                    \
-    return TIMED(label, unless((flags) & MSG_DONTWAIT, on_source(fd)), false, UNINTERRUPTED(REAL(name) arguments));    \
+    return TIMED(label, unless((flags)&MSG_DONTWAIT, on_source(fd)), false, UNINTERRUPTED(REAL(name) arguments));      \
   }
 
 #define WRITES(name, flags, parts, part_count, parameters, arguments)                                                  \
   HOOK(ssize_t, name, parameters) {                                                                                    \
-    return TIMED(#name, unless((flags) & MSG_DONTWAIT, on_fd(fd)), false,                                              \
+    return TIMED(#name, unless((flags)&MSG_DONTWAIT, on_fd(fd)), false,                                                \
                  WRITTEN_WHOLE(fd, parts, part_count, flags, REAL(name) arguments));                                   \
   }
 

@@ -1,0 +1,56 @@
+#include "preload/complain.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "common/system.h"
+#include "common/text.h"
+
+static struct stat first_stderr;
+
+void complain_prepare(void) {
+  SYSTEM_CALL(fstat, STDERR_FILENO, &first_stderr);
+}
+
+static bool stderr_takes_a_line(void) {
+  struct stat status = {0};
+  struct pollfd writable = {.fd = STDERR_FILENO, .events = POLLOUT};
+  return SYSTEM_CALL(fstat, STDERR_FILENO, &status) == 0 && status.st_dev == first_stderr.st_dev &&
+         status.st_ino == first_stderr.st_ino && SYSTEM_CALL(ppoll, &writable, 1, &(struct timespec){0}) == 1 &&
+         writable.revents == POLLOUT;
+}
+
+static uint64_t signal_bit(int number) {
+  return 1ULL << (number - 1);
+}
+
+static void write_without_signals(const char *line) {
+  uint64_t raised_by_writes = signal_bit(SIGPIPE) | signal_bit(SIGXFSZ) | signal_bit(SIGTTOU);
+  uint64_t old_mask = 0;
+  SYSTEM_CALL(rt_sigprocmask, SIG_BLOCK, &raised_by_writes, &old_mask, sizeof old_mask);
+  long result = SYSTEM_CALL(write, STDERR_FILENO, line, strlen(line));
+  if (result == -EPIPE || result == -EFBIG) {
+    uint64_t raised = signal_bit(result == -EPIPE ? SIGPIPE : SIGXFSZ);
+    SYSTEM_CALL(rt_sigtimedwait, &raised, NULL, &(struct timespec){0}, sizeof raised);
+  }
+  SYSTEM_CALL(rt_sigprocmask, SIG_SETMASK, &old_mask, NULL, sizeof old_mask);
+}
+
+void complain(const char *const *parts) {
+  char line[512] = "loopspy: ";
+  for (; *parts; parts++)
+    text_append(line, sizeof line - 1, *parts);
+  text_append(line, sizeof line, "\n");
+  if (stderr_takes_a_line())
+    write_without_signals(line);
+}
+
+void complain_once(const char *const *parts) {
+  static atomic_flag has_complained;
+  if (!atomic_flag_test_and_set(&has_complained))
+    complain(parts);
+}

@@ -1,0 +1,41 @@
+// Declares a hook: an exported function that stands in for libc's, and a pointer to the one that it hides.
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#define LIKELY(condition) __builtin_expect(!!(condition), 1)
+#define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+#define INLINE static inline __attribute__((always_inline))
+#define EXPORT __attribute__((visibility("default")))
+
+typedef struct {
+  void *_Atomic function;
+  const char *name;
+  const char *version; // NULL for the default
+  const char *library; // NULL for libc; another is looked up at the first call, as it may be loaded late
+} Real;
+
+// Hooks can run before the constructor.
+void *real_resolve(Real *real);
+// Done once in the constructor, since dlsym takes the loader's lock and clears dlerror.
+void real_resolve_all(void);
+// Whether hooks call libc directly, with no other library between.
+bool real_is_libc(void);
+
+INLINE void *real_function(Real *real) {
+  void *function = real->function;
+  return LIKELY(function) ? function : real_resolve(real);
+}
+
+// The C name differs from the symbol, so that libc's prototypes, with their nonnull promises, do not apply.
+#define HOOK_FROM(library, version, type, name, parameters)                                                            \
+  static Real real_##name __attribute__((section("loopspy_reals"), used)) = {NULL, #name, version, library};           \
+  EXPORT type hook_##name parameters __asm__(#name);                                                                   \
+  type hook_##name parameters
+
+#define HOOK(type, name, parameters) HOOK_FROM(NULL, NULL, type, name, parameters)
+#define REAL(name) ((__typeof__(&hook_##name))real_function(&real_##name))
+
+// The hook's own FrameRecord, from which the recorder unwinds the caller. Use it in the hook itself.
+#define HOOK_FRAME ((const FrameRecord *)__builtin_frame_address(0))

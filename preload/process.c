@@ -1,0 +1,137 @@
+#include "preload/process.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+
+#include "common/system.h"
+#include "preload/complain.h"
+#include "preload/loop.h"
+
+Settings settings;
+ProcessState process_state;
+
+static const uint64_t JOIN_PATIENCE_NS = NS_PER_S;
+static const uint64_t STOP_PATIENCE_NS = 1100 * NS_PER_MS; // a recorder that holds a thread for a second kills itself
+static const uint64_t FINISH_PATIENCE_NS = 3 * NS_PER_S;
+
+extern void lsan_check(void) __asm__("__lsan_do_leak_check") __attribute__((weak));
+
+// Without this, a program built with gcc's AddressSanitizer refuses to start under any preload.
+EXPORT const char *asan_options(void) __asm__("__asan_default_options");
+const char *asan_options(void) {
+  return "verify_asan_link_order=0";
+}
+
+static bool tell(MessageType type, int32_t subject, int attached_fd) {
+  int result = session_send(&settings.session, type, subject, settings.name, attached_fd);
+  SharedProcess *shared = process_state.shared;
+  bool is_missed = shared ? !shared->finished : type == MESSAGE_PROCESS;
+  if (result == -ECONNREFUSED && is_missed)
+    complain_once((const char *[]){"the recorder has gone, so ", settings.name, " is not being recorded", NULL});
+  return result == 0;
+}
+
+bool process_tell(MessageType type, int32_t subject) {
+  return settings.is_recorded && tell(type, subject, NO_ATTACHMENT);
+}
+
+// Returns the fd, or -errno. Sealed, as a file that shrank would raise SIGBUS on both sides.
+static long make_memory(size_t size) {
+  struct rlimit file_size = {0};
+  SYSTEM_CALL(prlimit64, 0, RLIMIT_FSIZE, NULL, &file_size);
+  if (file_size.rlim_cur < size)
+    return -EFBIG; // ftruncate would raise SIGXFSZ
+  long fd = SYSTEM_CALL(memfd_create, "loopspy", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+  if (fd < 0)
+    return fd;
+  long result = SYSTEM_CALL(ftruncate, fd, size);
+  if (result == 0)
+    result = SYSTEM_CALL(fcntl, fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL);
+  if (result == 0)
+    return fd;
+  SYSTEM_CALL(close, fd);
+  return result;
+}
+
+void *process_share(MessageType type, int32_t subject, size_t size, void (*prepare)(void *memory)) {
+  long fd = make_memory(size);
+  long address = fd < 0 ? fd : SYSTEM_CALL(mmap, NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+  void *memory = address < 0 ? NULL : (void *)address;
+  if (!memory)
+    tell(MESSAGE_UNWATCHED, (int32_t)-address, NO_ATTACHMENT);
+  if (memory && prepare)
+    prepare(memory);
+  if (memory && !tell(type, subject, (int)fd)) {
+    SYSTEM_CALL(munmap, memory, size);
+    memory = NULL;
+  }
+  if (fd >= 0)
+    SYSTEM_CALL(close, fd);
+  return memory;
+}
+
+static void pause_briefly(void) {
+  SYSTEM_CALL(nanosleep, &(struct timespec){.tv_nsec = 20 * NS_PER_US});
+}
+
+void process_wait_out_stop(const SharedProcess *shared) {
+  uint64_t deadline_ns = monotonic_ns() + STOP_PATIENCE_NS;
+  while (shared->last_stop_ns == STOP_UNDER_WAY && monotonic_ns() < deadline_ns)
+    pause_briefly();
+}
+
+// LeakSanitizer's check at exit traces the process itself, and dies if the recorder already does.
+static void forbid_stops(void) {
+  SharedProcess *shared = process_state.shared;
+  if (shared) {
+    shared->forbids_stops = true;
+    process_wait_out_stop(shared);
+  }
+}
+
+static void join(void) {
+  // Yama lets only ancestors trace a process, unless it names another.
+  SYSTEM_CALL(prctl, PR_SET_PTRACER, settings.session.recorder_pid);
+  process_state.pid = (int)SYSTEM_CALL(getpid);
+  process_state.shared = process_share(MESSAGE_PROCESS, 0, sizeof(SharedProcess), NULL);
+  if (lsan_check && process_state.shared)
+    (void)atexit(forbid_stops); // runs before the sanitizer's handler, which was registered earlier
+}
+
+SharedProcess *process_join(void) {
+  if (process_state.shared || !settings.is_recorded)
+    return process_state.shared;
+  int tid = (int)SYSTEM_CALL(gettid);
+  uint64_t deadline_ns = monotonic_ns() + JOIN_PATIENCE_NS;
+  for (int holder = 0; !atomic_compare_exchange_strong(&process_state.joining_tid, &holder, tid); holder = 0) {
+    if (holder == tid || monotonic_ns() > deadline_ns)
+      return NULL;
+    pause_briefly();
+  }
+  if (!process_state.shared)
+    join();
+  process_state.joining_tid = 0;
+  return process_state.shared;
+}
+
+bool process_is_vfork_child(void) {
+  return process_state.shared && SYSTEM_CALL(getpid) != process_state.pid;
+}
+
+void process_leave(void) {
+  if (!settings.is_recorded || process_is_vfork_child())
+    return;
+  SharedProcess *shared = process_state.shared;
+  if (shared) {
+    loop_leave();
+    shared->exit_ns = monotonic_ns();
+    process_tell(MESSAGE_LOOK, 0);
+  }
+  // When a namespace's first process exits, the kernel kills the rest at once, perhaps the recorder too.
+  if (SYSTEM_CALL(getpid) == 1)
+    session_ask(&settings.session, MESSAGE_INIT_EXITS, FINISH_PATIENCE_NS);
+}

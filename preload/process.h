@@ -1,0 +1,47 @@
+// The process's part in the run: its settings, and the memory that it shares with the recorder.
+#pragma once
+
+#include <limits.h>
+
+#include "common/session.h"
+#include "preload/hook.h"
+#include "preload/shared.h"
+
+// Set in the constructor, as a program may clear its environment later.
+typedef struct {
+  bool is_recorded;
+  bool follows;
+  Session session;
+  char name[PROGRAM_NAME_SIZE];
+  char loop_threads[256];
+  char session_entry[SESSION_ENTRY_SIZE];
+  char preload_entry[PATH_MAX]; // "LD_PRELOAD=" and this library
+} Settings;
+extern Settings settings __attribute__((visibility("hidden")));
+
+// A page of its own, which the kernel wipes in a forked child, however it was forked.
+typedef struct {
+  _Alignas(4096) SharedProcess *_Atomic shared;
+  _Atomic int joining_tid;
+  int pid;
+  _Atomic unsigned guessed_threads;
+} ProcessState;
+extern ProcessState process_state __attribute__((visibility("hidden")));
+
+// Joins the recorder if this process has not yet. Returns NULL when it cannot.
+SharedProcess *process_join(void);
+
+// Makes zeroed memory and sends it to the recorder. Returns NULL on failure. `prepare` runs before it is sent.
+void *process_share(MessageType type, int32_t subject, size_t size, void (*prepare)(void *memory));
+
+// Sends a message, and says once on stderr if the recorder has gone.
+bool process_tell(MessageType type, int32_t subject);
+
+// Returns when no thread is seized. Set exec_ns or forbids_stops first, so that no new stop begins.
+void process_wait_out_stop(const SharedProcess *shared);
+
+// A vfork child runs on its parent's memory, and must not change what the library knows.
+bool process_is_vfork_child(void);
+
+// Called as the process exits, by exit or by _exit.
+void process_leave(void);
