@@ -123,11 +123,3 @@ bool binary_read(const Binary *binary, uint64_t address, void *buffer, size_t si
   Span place = binary_locate(binary, address);
   return size <= place.size && file_read(binary->fd, place.address, buffer, size);
 }
-
-void *binary_notes(Binary *binary, NotesKind kind, void *(*create)(Binary *), GDestroyNotify destroy) {
-  if (!binary->notes[kind].data) {
-    binary->notes[kind].data = create(binary);
-    binary->notes[kind].destroy = destroy;
-  }
-  return binary->notes[kind].data;
-}

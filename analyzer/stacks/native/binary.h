@@ -17,8 +17,12 @@ typedef struct {
   uint64_t names_size;
 } SymbolTable;
 
-// What other modules learn of a binary, and keep with it.
+// What other modules learn of a binary, and keep with it. Each kind is guarded by the module that writes it.
 typedef enum { NOTES_UNWINDING, NOTES_LOOKUPS, NOTES_NAMES, NOTES_KIND_COUNT } NotesKind;
+typedef struct {
+  void *data;
+  GDestroyNotify destroy;
+} Notes;
 
 // Constant once open, but for the notes.
 typedef struct {
@@ -35,13 +39,10 @@ typedef struct {
   GArray *stubs;          // of Span: the procedure linkage tables
   char *debug_link;
   uint32_t debug_link_crc;
-  bool has_lines;
+  bool has_debug_info;
   uint64_t inflated_size; // of its compressed debug sections
 
-  struct {
-    void *data;
-    GDestroyNotify destroy;
-  } notes[NOTES_KIND_COUNT];
+  Notes notes[NOTES_KIND_COUNT];
   char *key;
   unsigned references;
 } Binary;
@@ -64,9 +65,6 @@ bool binary_is_rewritten(const Binary *binary);
 // Where the bytes at an address lie in the file, and how many of the segment follow. The size is 0 when none do.
 Span binary_locate(const Binary *binary, uint64_t address);
 bool binary_read(const Binary *binary, uint64_t address, void *buffer, size_t size);
-
-// Returns the notes of one kind, made by `create` the first time. The caller holds whatever lock guards that kind.
-void *binary_notes(Binary *binary, NotesKind kind, void *(*create)(Binary *), GDestroyNotify destroy);
 
 static inline bool span_holds(Span span, uint64_t address) {
   return address - span.address < span.size;

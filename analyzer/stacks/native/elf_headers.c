@@ -66,8 +66,8 @@ static void read_section(Binary *binary, Elf *elf, const GElf_Shdr *section, con
     read_symbol_table(binary, elf, section);
   if (section->sh_type == SHT_NOTE)
     read_build_id(binary, elf, (Span){section->sh_offset, section->sh_size}, section->sh_addr, section->sh_addralign);
-  if (!strcmp(name, ".debug_line") || !strcmp(name, ".zdebug_line"))
-    binary->has_lines = true;
+  if (!strcmp(name, ".debug_info") || !strcmp(name, ".zdebug_info"))
+    binary->has_debug_info = true;
   Elf64_Chdr compression;
   if ((section->sh_flags & SHF_COMPRESSED) &&
       file_read(binary->fd, section->sh_offset, &compression, sizeof compression))

@@ -162,14 +162,18 @@ static Span find_exported(const Binary *binary, const char *name) {
 // Guards the answers of every binary. Not held during a search.
 G_LOCK_DEFINE_STATIC(answers);
 
-static void *answers_new(G_GNUC_UNUSED Binary *binary) {
-  return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+static GHashTable *answers_of(Binary *binary) {
+  Notes *notes = &binary->notes[NOTES_LOOKUPS];
+  if (!notes->data)
+    *notes =
+        (Notes){g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free), (GDestroyNotify)g_hash_table_unref};
+  return notes->data;
 }
 
 bool symbol_table_find(Binary *binary, const char *name, SymbolScope scope, Span *symbol) {
   g_autofree char *question = g_strdup_printf("%d%s", scope, name);
   G_LOCK(answers);
-  GHashTable *answers = binary_notes(binary, NOTES_LOOKUPS, answers_new, (GDestroyNotify)g_hash_table_unref);
+  GHashTable *answers = answers_of(binary);
   const Span *answer = g_hash_table_lookup(answers, question);
   if (answer)
     *symbol = *answer;

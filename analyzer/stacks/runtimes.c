@@ -1,0 +1,5 @@
+#include "stacks/runtimes.h"
+
+const RuntimeReader *const runtime_readers[] = {
+    NULL,
+};

@@ -1,0 +1,105 @@
+#include "stacks/trace.h"
+
+#include "stacks/native/merge.h"
+#include "stacks/native/target_parts.h"
+#include "stacks/runtimes.h"
+
+struct Tracer {
+  Target *target;
+  const RuntimeReader *runtime;
+  void *state; // the runtime's
+};
+
+struct Trace {
+  Tracer *tracer;
+  Capture *capture; // until it is decoded
+  RuntimeStack runtime;
+  Walk walk;
+};
+
+Tracer *tracer_new(Target *target) {
+  Tracer *tracer = g_atomic_rc_box_new0(Tracer);
+  tracer->target = target_ref(target);
+  address_space_learn(target_address_space(target));
+  for (const RuntimeReader *const *reader = runtime_readers; *reader && !tracer->runtime; reader++)
+    if ((tracer->state = (*reader)->attach(target)))
+      tracer->runtime = *reader;
+  return tracer;
+}
+
+Tracer *tracer_ref(Tracer *tracer) {
+  return g_atomic_rc_box_acquire(tracer);
+}
+
+static void tracer_clear(void *box) {
+  Tracer *tracer = box;
+  if (tracer->runtime)
+    tracer->runtime->detach(tracer->state);
+  target_unref(tracer->target);
+}
+
+void tracer_unref(Tracer *tracer) {
+  if (tracer)
+    g_atomic_rc_box_release_full(tracer, tracer_clear);
+}
+
+const RuntimeReader *tracer_runtime(const Tracer *tracer) {
+  return tracer->runtime;
+}
+
+const char *tracer_trouble(const Tracer *tracer) {
+  return tracer->runtime ? tracer->runtime->trouble(tracer->state) : NULL;
+}
+
+Trace *trace_from_capture(Tracer *tracer, Capture *capture) {
+  Trace *trace = g_new0(Trace, 1);
+  trace->tracer = tracer_ref(tracer);
+  trace->capture = capture;
+  if (tracer->runtime)
+    tracer->runtime->copy(tracer->state, capture);
+  return trace;
+}
+
+Trace *trace_copy(Tracer *tracer, const Registers *registers, bool after_call, uint64_t stack_top,
+                  const RuntimeHints *hints) {
+  Capture *capture = capture_new(tracer->target, registers, stack_top, hints);
+  if (!capture)
+    return NULL;
+  capture->after_call = after_call;
+  return trace_from_capture(tracer, capture);
+}
+
+// Unwinding here, not later, tells which libraries must be checked and opened while the process is still there.
+void trace_decode(Trace *trace) {
+  Tracer *tracer = trace->tracer;
+  trace->runtime.frames = g_array_new(false, false, sizeof(RuntimeFrame));
+  trace->runtime.resumes = g_array_new(false, false, sizeof(Registers));
+  if (tracer->runtime)
+    tracer->runtime->decode(tracer->state, trace->capture, &trace->runtime);
+  trace->walk = walk_stack(trace->capture, &trace->runtime);
+  process_note_identity(target_process(tracer->target));
+  g_clear_pointer(&trace->capture, capture_free);
+}
+
+NamedTrace trace_name(Trace *trace) {
+  Tracer *tracer = trace->tracer;
+  if (tracer->runtime && tracer->runtime->refine)
+    tracer->runtime->refine(tracer->state, &trace->runtime);
+  NamedTrace named = {.stack = merge_stacks(&trace->walk, trace->runtime.frames, target_process(tracer->target)),
+                      .reaches_root = trace->walk.reaches_root,
+                      .callback = trace->runtime.callback};
+  if (tracer->runtime)
+    tracer->runtime->describe(&trace->runtime, named.stack, &named.description);
+  return named;
+}
+
+void trace_free(Trace *trace) {
+  if (!trace)
+    return;
+  capture_free(trace->capture);
+  g_clear_pointer(&trace->runtime.frames, g_array_unref);
+  g_clear_pointer(&trace->runtime.resumes, g_array_unref);
+  walk_clear(&trace->walk);
+  tracer_unref(trace->tracer);
+  g_free(trace);
+}
