@@ -2,12 +2,33 @@
 
 #include <string.h>
 
+#include "reports/folded.h"
+#include "reports/html.h"
 #include "reports/json.h"
+#include "reports/markdown.h"
+#include "reports/pprof.h"
+#include "reports/prometheus.h"
 #include "reports/text.h"
+#include "reports/trace.h"
 
 const Format FORMATS[] = {
     {"text", {".txt"}, "the findings, for a terminal", .write = text_write},
     {"json", {".json"}, "every figure, for programs", .write = json_write},
+    {"html", {".html", ".htm"}, "one page with a timeline and a flame graph", html_write, .needs_samples = true},
+    {"markdown", {".md", ".markdown"}, "the findings, for a ticket or a pull request", .write = markdown_write},
+    {"pprof",
+     {".pprof", ".pb.gz"},
+     "blocked time, for go tool pprof",
+     pprof_write,
+     .needs_samples = true,
+     .is_binary = true},
+    {"folded", {".folded", ".collapsed"}, "blocked time, for flame graph tools", folded_write, .needs_samples = true},
+    {"trace",
+     {".trace", ".trace.json"},
+     "blocks, samples and counters, for Perfetto",
+     trace_write,
+     .needs_samples = true},
+    {"prometheus", {".prom"}, "metrics in Prometheus' text format", .write = prometheus_write},
     {0},
 };
 
