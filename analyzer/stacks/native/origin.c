@@ -110,3 +110,10 @@ Origin origin_of_code(Origin module, const char *function, const char *file) {
     origin = look_up(function_names, owner_in_name(function));
   return MAX(module, origin);
 }
+
+Origin origin_of_recorded_module(const Frame *frame) {
+  if (frame->origin != origin_of_code(ORIGIN_USER, frame->function, NULL))
+    return frame->origin;
+  Origin as_program = look_up(program_names, frame->module);
+  return as_program != ORIGIN_USER ? as_program : look_up(library_names, frame->module);
+}
