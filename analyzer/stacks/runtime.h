@@ -14,7 +14,11 @@ typedef struct {
   uint64_t stack_address;
   uint64_t native_pc; // when set, a return address to name from the ELF symbols, and `frame` is not used
   Frame frame;        // its text is interned
-  uint32_t column;    // from 1, for source maps
+  // For source maps: the column, and where the function's name stands, all from 1, and the reader's key to the map.
+  uint32_t column;
+  uint32_t name_line;
+  uint32_t name_column;
+  uint64_t source_map;
 } RuntimeFrame;
 
 typedef struct {
