@@ -1,7 +1,7 @@
 // Who is to blame for one block, and why.
 #pragma once
 
-#include "recording/records.h"
+#include "recording/times.h"
 
 // Whatever is not known is NULL.
 typedef struct {
@@ -25,7 +25,3 @@ uint32_t block_class(const BlockRecord *block, uint64_t threshold_ns);
 
 // The frame to name for a stack that stands alone, such as a call's or a submitter's. Accepts NULL.
 const Frame *stack_culprit(const Stack *stack);
-
-static inline uint64_t time_own_ns(const TimeSplit *time) {
-  return time->cpu_ns + time->gc_ns + time->wait_ns;
-}

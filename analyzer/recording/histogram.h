@@ -22,3 +22,7 @@ Distribution histogram_distribution(const Histogram *histogram);
 double histogram_sum(const Histogram *histogram);
 // By nearest rank, for a quantile from 0 to 1; within 3% of the true value. 0 when empty.
 uint64_t histogram_quantile(const Histogram *histogram, double quantile);
+
+static inline uint64_t count_share(uint64_t count, double share) {
+  return share >= 1 ? count : (uint64_t)((double)count * share + 0.5);
+}

@@ -15,7 +15,7 @@ typedef struct {
 } WriterOptions;
 
 // Creates the file, with mode 0600. What is already at the path is moved aside: run.jsonl becomes run.1.jsonl.
-// The caller must ignore SIGXFSZ.
+// Refuses a path that is a symlink or no regular file. From here on the process ignores SIGXFSZ.
 Writer *writer_open(const char *path, const WriterOptions *options, GError **error);
 Sink writer_sink(Writer *writer);
 
