@@ -85,6 +85,8 @@ void capture_free(Capture *capture) {
   if (!capture)
     return;
   struct CaptureMemory *memory = capture->memory;
+  if (capture->kept)
+    capture->free_kept(capture->kept);
   g_free(memory->stack.bytes);
   g_clear_pointer(&memory->pieces, g_array_unref);
   g_clear_pointer(&memory->buffers, g_ptr_array_unref);

@@ -19,6 +19,8 @@ typedef struct Capture {
   RuntimeHints hints;
   Span stack; // the part that was copied, from sp up
   struct CaptureMemory *memory;
+  void *kept; // from a runtime reader's `copy` to its `decode`
+  GDestroyNotify free_kept;
 } Capture;
 
 // Copies the stack, at most 1 MB of it, with one system call. stack_top is the end of the thread's own stack, or 0;

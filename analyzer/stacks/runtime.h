@@ -45,6 +45,8 @@ typedef struct {
   const char *phase;
   Cause cause; // where the runtime knows better than the system call: gc, lock for the GIL, child_process for execSync
   Place place;
+  // How many of the outermost frames only started the loop. They are under every callback, so none is ever to blame.
+  uint32_t starter_count;
 } Description;
 
 typedef struct {

@@ -81,6 +81,22 @@ void trace_decode(Trace *trace) {
   g_clear_pointer(&trace->capture, capture_free);
 }
 
+// Takes the stack.
+static const Stack *excuse_starters(const Stack *stack, uint32_t count) {
+  if (!count)
+    return stack;
+  g_autofree const Frame **frames = g_memdup2(stack->frames, stack->depth * sizeof(void *));
+  for (uint32_t i = stack->depth - count; i < stack->depth; i++) {
+    Frame excused = *frames[i];
+    excused.origin = ORIGIN_RUNTIME;
+    if (frames[i]->origin != ORIGIN_RUNTIME)
+      frames[i] = frame_intern(&excused);
+  }
+  const Stack *result = stack_intern(frames, stack->depth);
+  stack_unref(stack);
+  return result;
+}
+
 NamedTrace trace_name(Trace *trace) {
   Tracer *tracer = trace->tracer;
   if (tracer->runtime && tracer->runtime->refine)
@@ -90,6 +106,7 @@ NamedTrace trace_name(Trace *trace) {
                       .callback = trace->runtime.callback};
   if (tracer->runtime)
     tracer->runtime->describe(&trace->runtime, named.stack, &named.description);
+  named.stack = excuse_starters(named.stack, named.description.starter_count);
   return named;
 }
 
