@@ -1,0 +1,133 @@
+#include "stacks/cpython/describe.h"
+
+#include "stacks/cpython/frames.h"
+#include "stacks/cpython/operations.h"
+
+#include <string.h>
+
+// A frame of a given language. Patterns that are NULL match anything; `where` is a file or a module.
+typedef struct {
+  Language language;
+  const char *function;
+  const char *where;
+} Mark;
+
+#define MARKS(...) ((const Mark[]){__VA_ARGS__, {.language = LANGUAGE_COUNT}})
+
+static const Mark *const any_python = MARKS({.language = LANGUAGE_PYTHON});
+static const Mark *const dispatch =
+    MARKS({LANGUAGE_PYTHON, "run_forever", "*/asyncio/base_events.py"},
+          {LANGUAGE_PYTHON, "_run_once", "*/asyncio/base_events.py"}, {LANGUAGE_PYTHON, "_run", "*/asyncio/events.py"},
+          {LANGUAGE_NATIVE, NULL, "loop.cpython-*.so"});
+static const Mark *const finalising =
+    MARKS({LANGUAGE_NATIVE, "Py_Finalize*", NULL}, {LANGUAGE_NATIVE, "_Py_Finalize*", NULL},
+          {LANGUAGE_NATIVE, "exit", NULL}, {LANGUAGE_PYTHON, "_shutdown", "*/threading.py"});
+static const Mark *const native_root = MARKS({LANGUAGE_NATIVE, "__libc_start_*", NULL},
+                                             {LANGUAGE_NATIVE, NULL, "libc.so.*"}, {LANGUAGE_NATIVE, "_start", NULL});
+static const Mark *const selector = MARKS({LANGUAGE_PYTHON, "select", "*/selectors.py"});
+static const Mark *const evaluation = MARKS({LANGUAGE_NATIVE, "_PyEval_EvalFrameDefault*", NULL});
+static const Mark *const gil_function =
+    MARKS({LANGUAGE_NATIVE, "take_gil*", NULL}, {LANGUAGE_NATIVE, "drop_gil*", NULL});
+static const Mark *const condition_wait = MARKS({LANGUAGE_NATIVE, "*pthread_cond_*wait*", "libc.so.*"});
+
+static bool matches(const char *pattern, const char *text) {
+  return !pattern || (text && g_pattern_match_simple(pattern, text));
+}
+
+static bool is_marked(const Frame *frame, const Mark *marks) {
+  const char *where = frame->language == LANGUAGE_PYTHON ? frame->file : frame->module;
+  for (const Mark *mark = marks; mark->language != LANGUAGE_COUNT; mark++)
+    if (frame->language == mark->language && matches(mark->function, frame->function) && matches(mark->where, where))
+      return true;
+  return false;
+}
+
+// Both return the stack's depth when no frame is marked.
+static uint32_t innermost(const Stack *stack, const Mark *marks) {
+  uint32_t at = 0;
+  while (at < stack->depth && !is_marked(stack->frames[at], marks))
+    at++;
+  return at;
+}
+
+static uint32_t outermost(const Stack *stack, const Mark *marks) {
+  for (uint32_t at = stack->depth; at--;)
+    if (is_marked(stack->frames[at], marks))
+      return at;
+  return stack->depth;
+}
+
+static bool has(const Stack *stack, const Mark *marks) {
+  return innermost(stack, marks) < stack->depth;
+}
+
+// Locks of Python's own are semaphores: the interpreter waits on a condition variable for the GIL alone.
+static bool waits_for_gil(const Stack *stack) {
+  uint32_t python = innermost(stack, any_python);
+  if (innermost(stack, gil_function) < python)
+    return true;
+  uint32_t wait = innermost(stack, condition_wait);
+  uint32_t loop = innermost(stack, evaluation);
+  if (wait >= python || loop == stack->depth)
+    return false;
+  while (wait < python && stack->frames[wait]->module == stack->frames[0]->module)
+    wait++;
+  return stack->frames[wait]->module == stack->frames[loop]->module;
+}
+
+// Looks at the frames before `end`, and returns `end` when none is to blame.
+static uint32_t find_culprit(const Stack *stack, uint32_t end) {
+  for (Origin origin = ORIGIN_USER; origin < ORIGIN_RUNTIME; origin++)
+    for (uint32_t at = 0; at < end; at++)
+      if (stack->frames[at]->language == LANGUAGE_PYTHON && stack->frames[at]->origin == origin)
+        return at;
+  return end;
+}
+
+static void describe_call(const Stack *stack, uint32_t end, Notes notes, Description *description) {
+  const Frame *callee = NULL;
+  bool runs_child = false;
+  for (uint32_t at = find_culprit(stack, end); at--;) {
+    const Frame *frame = stack->frames[at];
+    if (frame->language != LANGUAGE_PYTHON)
+      continue;
+    if (!callee && !frame_passes_call_on(frame))
+      callee = frame;
+    runs_child |= frame_runs_child(frame);
+  }
+  Description in_c = {0};
+  if (notes.callee && innermost(stack, any_python) < end)
+    describe_c_call(g_quark_to_string(notes.callee), notes.callee_is_installed, &in_c);
+  if (callee)
+    describe_python_call(callee, description);
+  if (!description->operation)
+    description->operation = in_c.operation;
+  description->cause = runs_child ? CAUSE_CHILD_PROCESS : in_c.cause;
+}
+
+static Place place_without_dispatch(const Stack *stack, Notes notes) {
+  if (has(stack, finalising))
+    return PLACE_EXITING;
+  // A frame of the dispatch may be among those that are missing.
+  bool is_whole =
+      notes.reaches_root && has(stack, any_python) && is_marked(stack->frames[stack->depth - 1], native_root);
+  // A server that waits by itself is its own loop.
+  bool selects = has(stack, selector) || (notes.callee && g_str_has_prefix(g_quark_to_string(notes.callee), "select."));
+  return is_whole && !selects ? PLACE_OUTSIDE : PLACE_UNKNOWN;
+}
+
+void python_describe(const RuntimeStack *decoded, const Stack *merged, Description *description) {
+  Notes notes = {.word = decoded->notes};
+  uint32_t loop = outermost(merged, dispatch);
+  description->place = loop < merged->depth ? PLACE_CALLBACK : place_without_dispatch(merged, notes);
+  description->starter_count = loop < merged->depth ? merged->depth - loop : 0;
+  describe_call(merged, loop, notes, description);
+  if (notes.is_collecting) {
+    description->cause = CAUSE_GC;
+    if (g_strcmp0(description->operation, "gc.collect") != 0)
+      description->operation = NULL;
+  } else if (waits_for_gil(merged)) {
+    description->cause = CAUSE_LOCK;
+    description->operation = "GIL";
+  }
+}

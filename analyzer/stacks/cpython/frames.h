@@ -1,0 +1,30 @@
+// Turns a thread's chain into frames, and notes what `describe` needs to know beside them.
+#pragma once
+
+#include "stacks/cpython/callee.h"
+#include "stacks/runtime.h"
+
+// RuntimeStack.notes.
+typedef union {
+  uint64_t word;
+  struct {
+    GQuark callee; // the C function that the innermost frame is calling, or 0
+    bool callee_is_installed;
+    bool is_collecting;
+    bool reaches_root;
+  };
+} Notes;
+
+// What changes as soon as the thread moves on.
+typedef struct {
+  GArray *links; // of ChainLink
+  bool reaches_root;
+  bool is_collecting;
+  uint64_t context; // the current contextvars.Context
+} Moment;
+
+Moment *moment_read(const Heap *heap, uint64_t thread_state, const Registers *registers);
+void moment_free(Moment *moment);
+
+// Fills in the stack's frames and callback. A frame whose code cannot be read is named "?", and is never a culprit.
+void frames_read(const Heap *heap, const Moment *moment, RuntimeStack *stack);

@@ -1,0 +1,97 @@
+#include "stacks/cpython/reader.h"
+
+#include "stacks/cpython/describe.h"
+#include "stacks/cpython/frames.h"
+#include "stacks/cpython/paths.h"
+
+static void *attach(Target *target) {
+  Interpreter interpreter;
+  return interpreter_find(target, &interpreter) ? g_memdup2(&interpreter, sizeof interpreter) : NULL;
+}
+
+static const char *trouble(void *state) {
+  const Interpreter *interpreter = state;
+  return interpreter->trouble;
+}
+
+static Role role(G_GNUC_UNUSED const RuntimeHints *hints, G_GNUC_UNUSED bool is_main_thread,
+                 G_GNUC_UNUSED bool serves) {
+  return ROLE_MAIN;
+}
+
+static void add_span(GArray *spans, uint64_t address, uint64_t size) {
+  if (address < LOWEST_ADDRESS || address > INT64_MAX)
+    return;
+  for (guint i = 0; i < spans->len; i++)
+    if (g_array_index(spans, Span, i).address == address)
+      return;
+  Span span = {address, size};
+  g_array_append_val(spans, span);
+}
+
+static void fetch(Capture *capture, GArray *spans) {
+  capture_fetch(capture, (const Span *)spans->data, spans->len);
+  g_array_set_size(spans, 0);
+}
+
+// Once the thread moves on, the code of a module or of an eval may be freed, and its address and that of its name be
+// used again. So may a bound method that is being called.
+static void fetch_short_lived(const Heap *heap, Capture *capture, const ChainLink *links, guint count) {
+  enum { SHORT_NAME_SIZE = 128, CALLABLE_SIZE = 48, MAX_CALLABLES = 16 };
+  const Layout *layout = heap->interpreter->layout;
+  g_autoptr(GArray) spans = g_array_new(false, false, sizeof(Span));
+  for (guint i = 0; i < count; i++)
+    add_span(spans, links[i].code, layout->code.size);
+  fetch(capture, spans);
+  for (guint i = 0; i < count; i++)
+    add_span(spans, heap_word(heap, links[i].code + layout->code.name), SHORT_NAME_SIZE);
+  Span values = callee_candidates(heap, &links[0]);
+  for (uint64_t i = 0; i < MIN(values.size / WORD_SIZE, MAX_CALLABLES); i++)
+    add_span(spans, heap_reference(heap, values.address + i * WORD_SIZE), CALLABLE_SIZE);
+  fetch(capture, spans);
+}
+
+static void copy(void *state, Capture *capture) {
+  // Frames are not on the native stack, so a late copy of it says nothing of them.
+  if (trouble(state) || !capture->hints.python_thread_state || capture->is_late)
+    return;
+  Heap heap = heap_of_capture(state, capture);
+  Moment *moment = moment_read(&heap, capture->hints.python_thread_state, &capture->registers);
+  capture->kept = moment;
+  capture->free_kept = (GDestroyNotify)moment_free;
+  if (moment->links->len)
+    fetch_short_lived(&heap, capture, (const ChainLink *)moment->links->data, moment->links->len);
+}
+
+static bool is_installed(Target *target, uint64_t entry) {
+  Mapping mapping;
+  return entry && target_find_mapping(target, entry, &mapping) && mapping.path && python_is_installed(mapping.path);
+}
+
+static void decode(void *state, Capture *capture, RuntimeStack *stack) {
+  const Moment *moment = capture->kept;
+  if (!moment)
+    return;
+  Heap heap = heap_of_capture(state, capture);
+  Notes notes = {.word = 0};
+  notes.is_collecting = moment->is_collecting;
+  notes.reaches_root = moment->reaches_root;
+  CFunction callee;
+  if (moment->links->len && callee_read(&heap, &g_array_index(moment->links, ChainLink, 0), &callee)) {
+    notes.callee = g_quark_from_static_string(callee.name);
+    notes.callee_is_installed = is_installed(capture->target, callee.entry);
+  }
+  frames_read(&heap, moment, stack);
+  stack->notes = notes.word;
+}
+
+const RuntimeReader cpython_reader = {
+    .name = "python",
+    .attach = attach,
+    .detach = g_free,
+    .trouble = trouble,
+    .role = role,
+    .copy = copy,
+    .decode = decode,
+    .describe = python_describe,
+};

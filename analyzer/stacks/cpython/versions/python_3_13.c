@@ -1,0 +1,40 @@
+// CPython 3.13, as print_row.py prints it.
+// clang-format off
+#include "stacks/cpython/layout.h"
+
+static const Instruction instructions[] = {
+    {0}, {FLOW_BRANCH, 1, 1, -1, -1, 0, 0, 0}, {FLOW_BRANCH, 1, 1, 0, 0, 0, 0, 0}, {FLOW_BRANCH, 1, 1, 1, 1, 0, 0, 0},
+    {FLOW_CALL, 0, 0, 0, -2, -1, 0, 0}, {FLOW_CALL, 0, 0, 0, -2, 0, -1, 1}, {FLOW_CALL, 3, 0, 0, -1, -1, 0, 0},
+    {FLOW_END, 0, 0, 0, -1, 0, 0, 0}, {FLOW_END, 0, 0, 0, 0, -1, 0, 0}, {FLOW_END, 0, 0, 0, 0, 0, 0, 0},
+    {FLOW_JUMP, 0, -1, 0, 0, 0, 0, 0}, {FLOW_JUMP, 0, 1, 0, 0, 0, 0, 0}, {FLOW_JUMP, 1, -1, 0, 0, 0, 0, 0},
+    {FLOW_NEXT, 0, 0, 0, -1, 0, 0, 0}, {FLOW_NEXT, 0, 0, 0, -2, 0, 0, 0}, {FLOW_NEXT, 0, 0, 0, -4, 0, 0, 0},
+    {FLOW_NEXT, 0, 0, 0, 0, -1, 0, 0}, {FLOW_NEXT, 0, 0, 0, 0, 0, 0, 0}, {FLOW_NEXT, 0, 0, 0, 1, -1, 0, 0},
+    {FLOW_NEXT, 0, 0, 0, 1, -2, 0, 0}, {FLOW_NEXT, 0, 0, 0, 1, 0, 0, 0}, {FLOW_NEXT, 0, 0, 0, 2, 0, 0, 0},
+    {FLOW_NEXT, 1, 0, 0, -1, 0, 0, 0}, {FLOW_NEXT, 1, 0, 0, -1, 1, 0, 0}, {FLOW_NEXT, 1, 0, 0, -2, 0, 1, 1},
+    {FLOW_NEXT, 1, 0, 0, -3, 0, 0, 0}, {FLOW_NEXT, 3, 0, 0, 0, 0, 0, 0}, {FLOW_NEXT, 4, 0, 0, -2, 0, 0, 0},
+    {FLOW_NEXT, 4, 0, 0, 1, 0, 1, 1}, {FLOW_NEXT, 9, 0, 0, 0, 0, 1, 1}, {FLOW_PREFIX, 0, 0, 0, 0, 0, 0, 0},
+    {FLOW_UNPACK, 0, 0, 0, 0, 1, 0, 0}, {FLOW_WITH, 0, 0, 0, 1, 0, 0, 0},
+};
+
+const Layout python_3_13 = {
+    .minor = 13,
+    .published = {.interpreters = 40, .threads = 72, .gc = 80, .gc_size = 568, .gc_collecting = 576},
+    .tuple_items = 24, .function_code = 48, .type_shared_keys = 880,
+    .thread = {.previous = 0, .next = 8, .interpreter = 16, .frame = 72, .context = 208, .status = 32, .id = 224,
+        .pthread = 152, .status_active = 16},
+    .frame = {.previous = 8, .code = 0, .instruction = 56, .owner = 70, .locals = 72},
+    .code = {.file = 112, .name = 120, .qualified_name = 128, .first_line = 68, .line_table = 136,
+        .exception_table = 40, .constants = 24, .names = 32, .local_names = 96, .stack_size = 64, .local_count = 72,
+        .size = 200},
+    .string = {.ascii_data = 40, .compact_data = 56},
+    .instructions = instructions,
+    .instruction_of = {17, 20, 32, 22, 14, 22, 17, 17, 13, 14, 14, 13, 13, 13, 17, 13, 17, 17, 20, 17, 20, 17, 13, 20,
+        20, 20, 17, 20, 20, 20, 17, 13, 13, 20, 20, 20, 7, 17, 15, 25, 26, 17, 17, 17, 20, 22, 16, 18, 19, 18, 18, 18,
+        18, 6, 5, 17, 13, 4, 22, 22, 17, 20, 17, 13, 17, 17, 17, 17, 13, 13, 0, 30, 3, 17, 20, 13, 13, 12, 10, 11, 13,
+        13, 29, 20, 20, 20, 20, 20, 21, 17, 17, 28, 20, 24, 17, 14, 14, 1, 1, 1, 1, 8, 7, 9, 2, 13, 13, 13, 27, 13, 13,
+        17, 14, 13, 13, 17, 31, 23, 17, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0,
+        0, 0, 0, 17, 22, 22, 22, 22, 22, 22, 22, 22, 22, 22, 22, 22, 6, 6, 6, 6, 6, 6, 6, 6, 6, 6, 6, 6, 6, 6, 6, 6, 6,
+        6, 6, 6, 22, 22, 22, 22, 22, 3, 3, 3, 3, 29, 29, 29, 29, 29, 29, 29, 29, 29, 29, 29, 29, 28, 28, 24, 24, 17, 2,
+        27, 27, 27, 25, 25, 26, 26, 26, 26, 26, 26, 23, 23, 23, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0,
+        0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0},
+};

@@ -1,0 +1,22 @@
+// A ThreadPoolExecutor's queue, and the work items in it.
+#pragma once
+
+#include "stacks/cpython/objects.h"
+
+// The slots of a queue.SimpleQueue that hold work items.
+typedef struct {
+  uint64_t slots;
+  uint64_t capacity;
+  uint64_t first;
+  uint64_t length;
+} WorkQueue;
+
+// Returns false when the object is no SimpleQueue, or was changing.
+bool work_queue_read(const Heap *heap, uint64_t object, WorkQueue *queue);
+// From 0, the next to be taken. 0 when it has been taken meanwhile.
+uint64_t work_queue_item(const Heap *heap, const WorkQueue *queue, uint64_t position);
+
+// Tells an item from an earlier one at the same address, as far as that can be done. 0 when it is no work item.
+uint64_t work_item_stamp(const Heap *heap, uint64_t item);
+// The name of the function that it runs, or NULL. The caller frees it.
+char *work_item_name(const Heap *heap, uint64_t item);
