@@ -1,0 +1,148 @@
+#include "stacks/v8/function.h"
+
+#include <string.h>
+
+#include "stacks/v8/names.h"
+#include "stacks/v8/text.h"
+
+// A ScopeInfo has two slots for each local, or a table and one slot for each of many, and then optional fields.
+enum { SCOPE_LOCAL_COUNT = 24, MANY_LOCALS = 75 };
+enum { HAS_CLASS_VARIABLE = 1 << 10, HAS_NAME = 3 << 12, HAS_INFERRED_NAME = 1 << 14 };
+enum { MAX_NAME_UNITS = 200, LEADING_UNITS = 120, FINGERPRINT_UNITS = 4096, FINGERPRINT_SIGNS = 400 };
+
+typedef struct {
+  char *name;
+  int32_t start, end; // in the script; start is that of the parameters
+} Declaration;
+
+static Declaration read_scope(const V8Heap *heap, V8Value scope) {
+  const V8Version *version = heap->layout->version;
+  uint32_t flags = v8_field32(heap, scope, version->scope.flags);
+  int64_t locals = v8_smi(v8_field(heap, scope, SCOPE_LOCAL_COUNT));
+  int64_t slots = (locals < MANY_LOCALS ? locals : 1) + locals + !!(flags & HAS_CLASS_VARIABLE);
+  int64_t at = version->scope.locals + slots * V8_WORD;
+  Declaration declaration = {0};
+  if (flags & HAS_NAME) {
+    declaration.name = v8_text_dup(heap, v8_field(heap, scope, at), MAX_NAME_UNITS);
+    at += 2L * V8_WORD;
+  }
+  if (flags & HAS_INFERRED_NAME) {
+    if (!declaration.name)
+      declaration.name = v8_text_dup(heap, v8_field(heap, scope, at), MAX_NAME_UNITS);
+    at += V8_WORD;
+  }
+  if (version->scope.positions)
+    at = version->scope.positions;
+  declaration.start = v8_smi(v8_field(heap, scope, at));
+  declaration.end = v8_smi(v8_field(heap, scope, at + V8_WORD));
+  return declaration;
+}
+
+static Declaration read_declaration(const V8Heap *heap, V8Value shared) {
+  V8Value name_or_scope = v8_field(heap, shared, heap->layout->version->shared.name);
+  if (v8_type(heap, &name_or_scope) == heap->layout->type.scope)
+    return read_scope(heap, name_or_scope);
+  return (Declaration){v8_text_dup(heap, name_or_scope, MAX_NAME_UNITS), -1, -1};
+}
+
+// A builtin knows only its bare name and how many parameters it declares.
+static const char *qualify_builtin(const char *name, unsigned parameters) {
+  static const struct {
+    const char *name;
+    unsigned parameters;
+    const char *qualified;
+  } builtins[] = {
+      {"parse", 2, "JSON.parse"},  {"stringify", 3, "JSON.stringify"}, {"parse", 1, "Date.parse"},
+      {"wait", 4, "Atomics.wait"}, {"exec", 1, "RegExp.exec"},         {"test", 1, "RegExp.test"},
+  };
+  for (size_t i = 0; name && i < G_N_ELEMENTS(builtins); i++)
+    if (builtins[i].parameters == parameters && g_str_equal(builtins[i].name, name))
+      return builtins[i].qualified;
+  return name;
+}
+
+// Source as ASCII, one byte for each unit, so that an index is a position. Empty when it cannot be read.
+static char *read_source(const V8Heap *heap, V8Value script, int32_t from, int64_t to) {
+  uint32_t count = from >= 0 && to > from ? MIN(to - from, FINGERPRINT_UNITS) : 0;
+  gunichar2 units[FINGERPRINT_UNITS];
+  char *text = g_malloc0(count + 1);
+  if (v8_text_read(heap, v8_script_source(heap, script), from, count, units))
+    for (uint32_t i = 0; i < count; i++)
+      text[i] = (char)(units[i] > 0 && units[i] < 0x80 ? units[i] : '_');
+  return text;
+}
+
+static const char *skip_comment(const char *text) {
+  if (g_str_has_prefix(text, "//"))
+    return strchrnul(text, '\n');
+  const char *end = g_str_has_prefix(text, "/*") ? strstr(text + 2, "*/") : NULL;
+  return end ? end + 2 : text;
+}
+
+// Hashes the start of the function without space and comments. What leads up to it on its line tells twins apart, as
+// in app.get('/a', () => work()) and app.get('/b', () => work()).
+static uint32_t fingerprint(const V8Heap *heap, V8Value object, const V8Script *script, const Declaration *function) {
+  uint32_t line;
+  uint32_t column;
+  v8_script_locate(script, function->start, &line, &column);
+  int32_t leading = column && column <= LEADING_UNITS ? (int32_t)column - 1 : 0;
+  g_autofree char *text = read_source(heap, object, function->start - leading, function->end);
+  g_autoptr(GString) signs = g_string_new(NULL);
+  for (const char *at = text; *at && signs->len < FINGERPRINT_SIGNS;) {
+    const char *after = skip_comment(at);
+    if (after == at && !g_ascii_isspace(*after++))
+      g_string_append_c(signs, *at);
+    at = after;
+  }
+  return g_str_hash(signs->str);
+}
+
+static bool is_name_sign(char sign) {
+  return g_ascii_isalnum(sign) || sign == '_' || sign == '$';
+}
+
+// The name stands shortly before the parameters, as in `function a(`, `a(` and `const a = async (`.
+static int32_t find_name(const V8Heap *heap, V8Value script, const Declaration *function) {
+  const char *dot = strrchr(function->name, '.');
+  const char *name = dot && dot[1] ? dot + 1 : function->name;
+  int32_t from = MAX(function->start, LEADING_UNITS) - LEADING_UNITS;
+  g_autofree char *text = read_source(heap, script, from, function->start);
+  size_t end = strlen(text);
+  while (end > 0) {
+    size_t start = end;
+    while (start > 0 && is_name_sign(text[start - 1]))
+      start--;
+    if (end - start == strlen(name) && g_str_has_prefix(text + start, name))
+      return from + (int32_t)start;
+    if (start == 0 || strchr(";{}", text[start - 1]))
+      break;
+    end = start - 1;
+  }
+  return -1;
+}
+
+RuntimeFrame v8_builtin_frame(const char *name) {
+  Frame frame = {.function = g_intern_string(name), .language = LANGUAGE_JAVASCRIPT, .origin = ORIGIN_RUNTIME};
+  return (RuntimeFrame){.frame = frame};
+}
+
+RuntimeFrame v8_function_frame(V8Scripts *scripts, const V8Heap *heap, V8Value shared, int32_t position) {
+  Declaration function = read_declaration(heap, shared);
+  g_autofree char *name = function.name;
+  V8Value object = v8_script_of(heap, shared);
+  if (!object)
+    return v8_builtin_frame(
+        qualify_builtin(name, (uint16_t)v8_field32(heap, shared, heap->layout->version->shared.length)));
+  const V8Script *script = v8_scripts_get(scripts, heap, object);
+  bool is_top_level = !name && function.start <= 0 && (uint32_t)function.end == script->length;
+  RuntimeFrame result = v8_builtin_frame(is_top_level ? V8_TOP_LEVEL : name ? name : V8_ANONYMOUS);
+  result.frame.file = script->file;
+  result.frame.origin = script->origin;
+  result.source_map = script->source_map;
+  v8_script_locate(script, position < 0 ? function.start : position, &result.frame.line, &result.column);
+  if (!name && !is_top_level)
+    result.frame.fingerprint = fingerprint(heap, object, script, &function);
+  if (name && *name && script->source_map)
+    v8_script_locate(script, find_name(heap, object, &function), &result.name_line, &result.name_column);
+  return result;
+}

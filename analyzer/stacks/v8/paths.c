@@ -1,0 +1,52 @@
+#include "stacks/v8/paths.h"
+
+#include <string.h>
+
+static const char *after_authority(const char *url) {
+  const char *slashes = strstr(url, "://");
+  return slashes ? strchrnul(slashes + strlen("://"), '/') : strchr(url, ':') + 1;
+}
+
+// Webpack names a module webpack://NAMESPACE/./src/a.js, or webpack-internal:///(LAYER)/./src/a.js.
+static const char *within_project(const char *path) {
+  const char *root = strstr(path, "/./");
+  return root ? root + strlen("/./") : path + (*path == '/');
+}
+
+char *v8_path_of_url(const char *url) {
+  const char *scheme = g_uri_peek_scheme(url);
+  if (!scheme || g_str_equal(scheme, "node"))
+    return g_strdup(url);
+  if (g_str_equal(scheme, "data") || g_str_equal(scheme, "blob"))
+    return g_strdup("[inline]");
+  const char *start = after_authority(url);
+  g_autofree char *path = g_strndup(start, strcspn(start, "?#"));
+  char *unescaped = g_str_equal(scheme, "file") ? g_uri_unescape_string(path, NULL) : g_strdup(within_project(path));
+  return unescaped ? unescaped : g_steal_pointer(&path);
+}
+
+char *v8_path_resolve(const char *base, const char *url) {
+  if (g_uri_peek_scheme(url) || !g_path_is_absolute(base))
+    return v8_path_of_url(url);
+  g_autofree char *folder = g_path_get_dirname(base);
+  g_autofree char *unescaped = g_uri_unescape_string(url, NULL);
+  return g_canonicalize_filename(unescaped ? unescaped : url, folder);
+}
+
+Origin v8_path_origin(const char *path) {
+  static const struct {
+    const char *pattern;
+    Origin origin;
+  } origins[] = {
+      {"node:*", ORIGIN_RUNTIME},
+      {"[*]-wrapper", ORIGIN_RUNTIME}, // around `node -e` and standard input
+      {"*/node_modules/*", ORIGIN_DEPENDENCY},
+      {"node_modules/*", ORIGIN_DEPENDENCY},
+      {"webpack/*", ORIGIN_DEPENDENCY},  // its module loader
+      {"*/.pnp.*js", ORIGIN_DEPENDENCY}, // Yarn's
+  };
+  for (size_t i = 0; i < G_N_ELEMENTS(origins); i++)
+    if (g_pattern_match_simple(origins[i].pattern, path))
+      return origins[i].origin;
+  return ORIGIN_USER;
+}

@@ -1,0 +1,36 @@
+#include "stacks/v8/patterns.h"
+
+#include <fnmatch.h>
+#include <string.h>
+
+// Most frames differ from most patterns at once.
+static bool text_matches(const char *pattern, const char *text) {
+  size_t plain = strcspn(pattern, "*?[\\");
+  return strncmp(pattern, text, plain) == 0 && fnmatch(pattern + plain, text + plain, 0) == 0;
+}
+
+bool frame_is_program(const Frame *frame) {
+  return frame->language == LANGUAGE_JAVASCRIPT && frame->origin != ORIGIN_RUNTIME;
+}
+
+const char *frame_bare_name(const Frame *frame) {
+  const char *dot = strrchr(frame->function, '.');
+  return dot ? dot + 1 : frame->function;
+}
+
+bool frame_matches(const Frame *frame, const FramePattern *pattern) {
+  if (!frame->function || frame_is_program(frame) || (frame->language == LANGUAGE_NATIVE) != (pattern->file == NATIVE))
+    return false;
+  if (pattern->file == NATIVE)
+    return text_matches(pattern->function, frame->function);
+  return text_matches(pattern->file, frame->file ? frame->file : BUILTIN) &&
+         (text_matches(pattern->function, frame->function) || text_matches(pattern->function, frame_bare_name(frame)));
+}
+
+bool stack_matches(const Stack *stack, const FramePattern *patterns, size_t count) {
+  for (uint32_t i = 0; i < stack->depth; i++)
+    for (size_t j = 0; j < count; j++)
+      if (frame_matches(stack->frames[i], &patterns[j]))
+        return true;
+  return false;
+}
