@@ -10,7 +10,7 @@ typedef struct {
   bool colour;
 } TextStyle;
 
-// A terminal's width, and colour unless NO_COLOR is set; for anything else, 120 columns and no colour.
+// A terminal's width, and colour unless NO_COLOR is set; for anything else, no wrapping and no colour.
 TextStyle text_style_of(FILE *out);
 
 void text_write(const Report *report, FILE *out);

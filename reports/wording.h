@@ -15,9 +15,11 @@ const char *plural(uint64_t count);            // "" or "s"
 
 // "makeThumbnail", "(anonymous)" or "redis-server+0x5a3c0".
 char *frame_name(const Frame *frame);
-// "images.js:17", or the module of a frame without a file, or "". A file under `directory` is relative to it, and any
-// other is its base name; with a NULL directory the path is whole.
+// "images.js:17", or the module of a frame without a file, or "". A file under `directory` is relative to it, a
+// package's starts at the package, and any other is its base name; with a NULL directory the path is whole.
 char *frame_place(const Frame *frame, const char *directory);
+// Both: "makeThumbnail  images.js:17".
+char *frame_text(const Frame *frame, const char *directory);
 
 // "CPU in JSON.parse (45% of it garbage collection)", "waiting for the child process convert".
 char *blame_headline(const Attribution *blame, const TimeSplit *time);
@@ -32,7 +34,7 @@ char *time_split_text(const TimeSplit *time);
 char *starvation_text(const Starvation *starvation, const char *directory);
 // "node server.js", or "3 recordings of node server.js on 2 hosts".
 char *report_title(const Report *report);
-// "No block of 20 ms or more.", "No event loop was seen.", "3 blocks took 631 ms; the longest, 212 ms."
+// "No blocks of 20 ms or more.", "No event loop was seen.", "3 blocks took 631 ms; the longest, 212 ms."
 char *report_verdict(const Report *report);
 
 // Spells out control characters, line ends and changes of writing direction, as \x1b. NULL gives "".

@@ -1,6 +1,7 @@
 // Who is to blame for one block, and why.
 #pragma once
 
+#include "model/suspects.h"
 #include "recording/times.h"
 
 // Whatever is not known is NULL.
@@ -15,13 +16,19 @@ typedef struct {
   const char *phase;
   Cause cause;
   bool throttled; // the cause is cpu_starved, and a cgroup's quota is the reason
+  bool tentative; // so few samples chose the culprit that other blocks may show its caller to be the real one
 } Attribution;
 
 // The result borrows its stack and text from the block. Keeps nothing, and is safe to call from any thread.
 Attribution block_attribute(const BlockRecord *block, uint64_t threshold_ns);
+// The same, for a caller that has the suspects already.
+Attribution block_attribute_among(const BlockRecord *block, const Suspects *suspects, uint64_t threshold_ns);
 
 // The same for all blocks of one stage with the same culprit and operation.
 uint32_t block_class(const BlockRecord *block, uint64_t threshold_ns);
+
+// Blames a caller on the stack in the culprit's place.
+void attribution_move_to(Attribution *blame, uint32_t frame_index);
 
 // The frame to name for a stack that stands alone, such as a call's or a submitter's. Accepts NULL.
 const Frame *stack_culprit(const Stack *stack);

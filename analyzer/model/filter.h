@@ -21,6 +21,8 @@ typedef struct {
 
 // In the run's own time.
 Window window_of_run(Moment since, Moment until, const RunRecord *run);
+// How much of a stretch lies in the window, from 0 to 1.
+double window_share(Window window, uint64_t start_ns, uint64_t end_ns);
 
 // A pattern is a pid, a part of the process's name, or a glob for the whole name.
 bool process_matches(const char *pattern, int32_t pid, const char *name);

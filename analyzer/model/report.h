@@ -188,7 +188,8 @@ typedef struct {
   GPtrArray *pools;     // of Pool
   GPtrArray *gaps;      // of Gap. An incomplete run and a run without a main loop each have one of kind GAP_LOOPS
 
-  uint32_t omitted_findings; // by ModelOptions.top, with their blocks
+  uint32_t top;              // ModelOptions.top
+  uint32_t omitted_findings; // by it, with their blocks
 } Report;
 
 // Whether it counts toward the summary.

@@ -1,0 +1,13 @@
+// What many blocks together tell of a function. A short block has few samples, so work that is spread over many callees
+// seems to be now in one and now in another. Such a callee gives itself away: when one sample of a block is in it, the
+// others mostly are not.
+#pragma once
+
+#include "model/attribution.h"
+
+GHashTable *habits_new(void);
+void habits_learn(GHashTable *habits, const Suspects *suspects, bool many_callbacks);
+
+// Moves a tentative blame from a function that is usually a small part of its blocks to the caller that is not. One of
+// many callbacks has no such caller, and loses its culprit.
+void habits_correct(GHashTable *habits, Attribution *blame);

@@ -1,0 +1,360 @@
+// Lists are written one item at a time, each on a line, so that memory does not grow with the report.
+#include "reports/json.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "common/settings.h"
+#include "recording/encoder.h"
+#include "recording/names.h"
+#include "reports/wording.h"
+
+#define PUT(key, value) cJSON_AddItemToObjectCS(json, key, value)
+
+// A decimal fraction with no trailing zeros, from a whole number of its last digit's units.
+static cJSON *json_decimal(uint64_t units, int decimals) {
+  char digits[32];
+  char *first = digits + sizeof digits - 1;
+  *first = '\0';
+  for (; decimals > 0 && units % 10 == 0; decimals--)
+    units /= 10;
+  do {
+    *--first = (char)('0' + units % 10);
+    if (--decimals == 0)
+      *--first = '.';
+  } while ((units /= 10) || decimals >= 0);
+  return cJSON_CreateRaw(first);
+}
+
+cJSON *json_milliseconds(uint64_t duration_ns) {
+  return json_decimal(duration_ns / NS_PER_US + (duration_ns % NS_PER_US >= NS_PER_US / 2), 3);
+}
+
+static cJSON *json_real(double value) {
+  return json_decimal((uint64_t)MIN(value * 10000 + 0.5, 1e18), 4);
+}
+
+static cJSON *json_text(const char *text) {
+  return text ? cJSON_CreateString(text) : cJSON_CreateNull();
+}
+
+// For what is 0 when it is not known.
+static cJSON *json_known(uint64_t number) {
+  return number ? json_integer(number) : cJSON_CreateNull();
+}
+
+static cJSON *json_address(uint64_t address) {
+  char text[24];
+  g_snprintf(text, sizeof text, "0x%" PRIx64, address);
+  return json_text(address ? text : NULL);
+}
+
+static cJSON *json_date(uint64_t unix_us) {
+  g_autoptr(GDateTime) second = g_date_time_new_from_unix_utc((gint64)(unix_us / G_USEC_PER_SEC));
+  g_autoptr(GDateTime) time = second ? g_date_time_add(second, (GTimeSpan)(unix_us % G_USEC_PER_SEC)) : NULL;
+  g_autofree char *text = time ? g_date_time_format_iso8601(time) : NULL;
+  return json_text(text);
+}
+
+typedef cJSON *(*Converter)(const void *item);
+
+static cJSON *json_list(const GPtrArray *items, Converter convert) {
+  cJSON *json = cJSON_CreateArray();
+  for (guint i = 0; i < items->len; i++)
+    cJSON_AddItemToArray(json, convert(items->pdata[i]));
+  return json;
+}
+
+cJSON *json_frame(const Frame *frame) {
+  if (!frame)
+    return cJSON_CreateNull();
+  cJSON *json = cJSON_CreateObject();
+  PUT("function", json_text(frame->function));
+  PUT("file", json_text(frame->file));
+  PUT("line", json_known(frame->line));
+  PUT("module", json_text(frame->module));
+  PUT("language", json_text(LANGUAGE_NAMES[frame->language]));
+  PUT("origin", json_text(ORIGIN_NAMES[frame->origin]));
+  PUT("inlined", cJSON_CreateBool(frame->inlined));
+  PUT("offset", json_address(frame->offset));
+  PUT("function_offset", json_address(frame->function_offset));
+  return json;
+}
+
+static cJSON *json_stack(const Stack *stack) {
+  cJSON *json = cJSON_CreateArray();
+  for (uint32_t i = 0; stack && i < stack->depth; i++)
+    cJSON_AddItemToArray(json, json_frame(stack->frames[i]));
+  return json;
+}
+
+static cJSON *json_time(const TimeSplit *time) {
+  cJSON *json = cJSON_CreateObject();
+  PUT("cpu", json_milliseconds(time->cpu_ns));
+  PUT("gc", json_milliseconds(time->gc_ns));
+  PUT("wait", json_milliseconds(time->wait_ns));
+  PUT("runqueue", json_milliseconds(time->runqueue_ns));
+  PUT("stopped", json_milliseconds(time->stopped_ns));
+  return json;
+}
+
+static cJSON *json_percentiles(const Percentiles *percentiles) {
+  cJSON *json = cJSON_CreateObject();
+  PUT("p50", json_milliseconds(percentiles->p50));
+  PUT("p90", json_milliseconds(percentiles->p90));
+  PUT("p99", json_milliseconds(percentiles->p99));
+  PUT("p999", json_milliseconds(percentiles->p999));
+  PUT("max", json_milliseconds(percentiles->max));
+  return json;
+}
+
+static cJSON *put_figures(cJSON *json, const LoopFigures *figures) {
+  PUT("block_count", json_integer(figures->block_count));
+  PUT("blocked_ms", json_milliseconds(figures->blocked_ns));
+  PUT("max_block_ms", json_milliseconds(figures->max_block_ns));
+  PUT("iterations", json_integer(figures->iterations.count));
+  PUT("utilization", json_real(figures->utilization));
+  PUT("delay_ms", json_percentiles(&figures->delay_ns));
+  PUT("iteration_ms", json_percentiles(&figures->iteration_ns));
+  return json;
+}
+
+static cJSON *json_summary(const Report *report) {
+  cJSON *json = cJSON_CreateObject();
+  PUT("duration_ms", json_milliseconds(report->duration_ns));
+  PUT("threshold_ms", json_milliseconds(report->threshold_ns));
+  put_figures(json, &report->summary);
+  PUT("started_at", json_date(report->started_unix_us));
+  PUT("start_ms", json_milliseconds(report->start_ns));
+  PUT("complete", cJSON_CreateBool(report->complete));
+  PUT("omitted_findings", json_integer(report->omitted_findings));
+  return json;
+}
+
+static cJSON *json_run(const void *item) {
+  const Run *run = item;
+  cJSON *json = cJSON_CreateObject();
+  PUT("id", json_integer(run->id));
+  PUT("path", json_text(run->path));
+  PUT("program", json_text(run->header.program));
+  PUT("host", json_text(run->header.host));
+  PUT("directory", json_text(run->header.directory));
+  PUT("cores", json_known(run->header.cores));
+  PUT("loopspy_version", json_text(run->header.version));
+  PUT("start_ms", json_milliseconds(run->start_ns));
+  PUT("duration_ms", json_milliseconds(run->duration_ns));
+  PUT("threshold_ms", json_milliseconds(run->header.threshold_ns));
+  PUT("complete", cJSON_CreateBool(run->complete));
+  return json;
+}
+
+static void put_process(cJSON *json, const Process *process) {
+  PUT("recording", json_integer(process->run->id));
+  PUT("host", json_text(process->run->header.host));
+  PUT("pid", json_integer((uint32_t)process->pid));
+  PUT("process", json_text(process->name));
+}
+
+static cJSON *json_loop(const void *item) {
+  const Loop *loop = item;
+  cJSON *json = cJSON_CreateObject();
+  PUT("id", json_integer(loop->id));
+  put_process(json, loop->process);
+  PUT("tid", json_integer((uint32_t)loop->tid));
+  PUT("thread", json_text(loop->thread));
+  PUT("runtime", json_text(loop->process->runtime));
+  PUT("role", json_text(ROLE_NAMES[loop->role]));
+  PUT("start_ms", json_milliseconds(loop->start_ns));
+  PUT("duration_ms", json_milliseconds(loop->end_ns - loop->start_ns));
+  return put_figures(json, &loop->figures);
+}
+
+static cJSON *json_named_call(const char *name, const char *target) {
+  if (!name)
+    return cJSON_CreateNull();
+  cJSON *json = cJSON_CreateObject();
+  PUT("name", json_text(name));
+  PUT("target", json_text(target));
+  return json;
+}
+
+cJSON *json_finding(const Finding *finding) {
+  const Attribution *blame = &finding->blame;
+  g_autofree char *headline = blame_headline(blame, &finding->tally.time);
+  cJSON *json = cJSON_CreateObject();
+  PUT("id", json_text(finding->id));
+  PUT("stage", json_text(STAGE_NAMES[finding->stage]));
+  PUT("role", json_text(ROLE_NAMES[finding->role]));
+  PUT("cause", json_text(CAUSE_NAMES[blame->cause]));
+  PUT("operation", json_text(blame->operation));
+  PUT("headline", json_text(headline));
+  PUT("count", json_integer(finding->tally.count));
+  PUT("total_ms", json_milliseconds(finding->tally.total_ns));
+  PUT("max_ms", json_milliseconds(finding->tally.max_ns));
+  PUT("own_ms", json_milliseconds(time_own_ns(&finding->tally.time)));
+  PUT("max_own_ms", json_milliseconds(finding->tally.max_own_ns));
+  PUT("time_ms", json_time(&finding->tally.time));
+  PUT("phase", json_text(blame->phase));
+  PUT("throttled", cJSON_CreateBool(blame->throttled));
+  PUT("culprit", json_frame(blame->culprit));
+  PUT("dependency", json_frame(blame->dependency));
+  PUT("under", json_frame(blame->under));
+  PUT("call", json_named_call(blame->call, blame->target));
+  PUT("stack", json_stack(blame->stack));
+  PUT("advice", json_text(finding->advice));
+  return json;
+}
+
+static cJSON *json_others(const Block *block) {
+  cJSON *json = cJSON_CreateObject();
+  PUT("count", json_integer(block->tally.count));
+  PUT("total_ms", json_milliseconds(block->tally.total_ns));
+  PUT("max_ms", json_milliseconds(block->tally.max_ns));
+  return json;
+}
+
+static cJSON *json_block(const void *item) {
+  const Block *block = item;
+  cJSON *json = cJSON_CreateObject();
+  PUT("loop", json_integer(block->loop->id));
+  PUT("finding", cJSON_CreateStringReference(block->finding->id));
+  PUT("stage", cJSON_CreateStringReference(STAGE_NAMES[block->stage]));
+  PUT("phase", json_text(block->blame->phase));
+  PUT("cause", cJSON_CreateStringReference(CAUSE_NAMES[block->blame->cause]));
+  PUT("start_ms", json_milliseconds(block->start_ns));
+  PUT("duration_ms", json_milliseconds(block->duration_ns));
+  PUT("own_ms", json_milliseconds(time_own_ns(&block->time)));
+  PUT("ended", cJSON_CreateBool(block->ended));
+  PUT("time_ms", json_time(&block->time));
+  if (block->tally.count > 1)
+    PUT("stands_for", json_others(block));
+  return json;
+}
+
+static cJSON *json_call(const void *item) {
+  const Call *call = item;
+  cJSON *json = json_named_call(call->name, call->target);
+  PUT("count", json_integer(call->count));
+  PUT("total_ms", json_milliseconds(call->total_ns));
+  PUT("max_ms", json_milliseconds(call->max_ns));
+  PUT("caller", json_frame(call->caller));
+  PUT("stack", json_stack(call->stack));
+  return json;
+}
+
+static cJSON *json_job_times(const Histogram *times) {
+  if (!times->count)
+    return cJSON_CreateNull();
+  cJSON *json = cJSON_CreateObject();
+  PUT("p50", json_milliseconds(histogram_quantile(times, 0.5)));
+  PUT("p99", json_milliseconds(histogram_quantile(times, 0.99)));
+  PUT("max", json_milliseconds(times->max));
+  return json;
+}
+
+static cJSON *put_jobs(cJSON *json, const JobFigures *figures) {
+  PUT("jobs", json_integer(figures->jobs));
+  PUT("cancelled", json_integer(figures->cancelled));
+  PUT("wait_ms", json_job_times(&figures->wait_ns));
+  PUT("run_ms", json_job_times(&figures->run_ns));
+  return json;
+}
+
+static cJSON *json_kind(const void *item) {
+  cJSON *json = cJSON_CreateObject();
+  PUT("kind", json_text(((const JobFigures *)item)->kind));
+  return put_jobs(json, item);
+}
+
+static cJSON *json_groups(const JobGroup *groups, uint32_t count, const char *longest_key) {
+  cJSON *list = cJSON_CreateArray();
+  for (uint32_t i = 0; i < count; i++) {
+    cJSON *json = cJSON_CreateObject();
+    PUT("kind", json_text(groups[i].kind));
+    PUT("jobs", json_integer(groups[i].jobs));
+    PUT(longest_key, json_milliseconds(groups[i].longest_ns));
+    PUT("submitter", json_frame(stack_culprit(groups[i].submitter)));
+    PUT("stack", json_stack(groups[i].submitter));
+    cJSON_AddItemToArray(list, json);
+  }
+  return list;
+}
+
+static cJSON *json_starvation(const void *item) {
+  const Starvation *starvation = item;
+  cJSON *json = cJSON_CreateObject();
+  PUT("start_ms", json_milliseconds(starvation->start_ns));
+  PUT("duration_ms", json_milliseconds(starvation->duration_ns));
+  PUT("ended", cJSON_CreateBool(starvation->ended));
+  PUT("lookups_only", cJSON_CreateBool(starvation->lookups_only));
+  PUT("computing", starvation->computing < 0 ? cJSON_CreateNull() : json_real(starvation->computing));
+  PUT("holders", json_groups(starvation->holders, starvation->holder_count, "max_run_ms"));
+  PUT("waiters", json_groups(starvation->waiters, starvation->waiter_count, "max_wait_ms"));
+  return json;
+}
+
+static cJSON *json_level(double mean, cJSON *p99, uint64_t max) {
+  cJSON *json = cJSON_CreateObject();
+  PUT("mean", json_real(mean));
+  if (p99)
+    PUT("p99", p99);
+  PUT("max", json_integer(max));
+  return json;
+}
+
+cJSON *json_pool(const Pool *pool) {
+  cJSON *json = cJSON_CreateObject();
+  PUT("kind", json_text(pool->kind));
+  put_process(json, pool->process);
+  PUT("size", json_integer(pool->size));
+  PUT("sampled", cJSON_CreateBool(pool->sampled));
+  put_jobs(json, &pool->all);
+  PUT("unfinished", json_integer(pool->unfinished));
+  PUT("queue_depth",
+      json_level(pool->mean_depth, json_integer(histogram_quantile(&pool->depth, 0.99)), pool->depth.max));
+  PUT("busy_workers", json_level(pool->mean_busy, NULL, pool->max_busy));
+  PUT("by_kind", json_list(pool->by_kind, json_kind));
+  PUT("starvations", json_list(pool->starvations, json_starvation));
+  PUT("advice", json_text(pool->advice));
+  return json;
+}
+
+static cJSON *json_gap(const void *item) {
+  const Gap *gap = item;
+  cJSON *json = cJSON_CreateObject();
+  PUT("kind", json_text(GAP_KIND_NAMES[gap->kind]));
+  PUT("process", json_text(gap->process));
+  PUT("what", json_text(gap->what));
+  PUT("why", json_text(gap->why));
+  PUT("remedy", json_text(gap->remedy));
+  return json;
+}
+
+static void write_item(cJSON *json, FILE *out) {
+  char *text = cJSON_PrintBuffered(json, 512, false);
+  fputs(text, out);
+  cJSON_free(text);
+  cJSON_Delete(json);
+}
+
+static void write_list(const char *key, const GPtrArray *items, Converter convert, FILE *out) {
+  fprintf(out, ",\n\"%s\":[", key);
+  for (guint i = 0; i < items->len; i++) {
+    fputs(i ? ",\n  " : "\n  ", out);
+    write_item(convert(items->pdata[i]), out);
+  }
+  fputc(']', out);
+}
+
+void json_write(const Report *report, FILE *out) {
+  fprintf(out, "{\"schema_version\":%d,\n\"summary\":", REPORT_SCHEMA_VERSION);
+  write_item(json_summary(report), out);
+  write_list("recordings", report->runs, json_run, out);
+  write_list("loops", report->loops, json_loop, out);
+  write_list("findings", report->findings, (Converter)json_finding, out);
+  write_list("blocks", report->blocks, json_block, out);
+  write_list("calls", report->calls, json_call, out);
+  write_list("threadpools", report->pools, (Converter)json_pool, out);
+  write_list("gaps", report->gaps, json_gap, out);
+  fputs("}\n", out);
+}
