@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "recording/decoder.h"
-#include "recording/lines.h"
 #include "recording/shapes.h"
+#include "recording/source.h"
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(cJSON, cJSON_Delete)
 
@@ -112,9 +112,9 @@ static void report_damage(const Reading *reading) {
 
 static bool read_lines(const char *path, Sink sink, const ReadProgress *progress, bool only_header, GError **error) {
   GError *failure = NULL;
-  g_autoptr(Lines) lines = lines_open(path, progress, &failure);
+  g_autoptr(Source) source = source_open(path, progress, &failure);
   Reading reading = {.decoder = decoder_new(sink), .sink = sink};
-  for (Line line; !failure && !(only_header && reading.has_header) && lines_next(lines, &line, &failure);)
+  for (Line line; !failure && !(only_header && reading.has_header) && source_next_line(source, &line, &failure);)
     take_line(&reading, &line, &failure);
   decoder_free(reading.decoder);
   if (!failure && !reading.has_header)

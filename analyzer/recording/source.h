@@ -3,7 +3,7 @@
 
 #include "recording/reader.h"
 
-typedef struct Lines Lines;
+typedef struct Source Source;
 
 typedef struct {
   const char *text; // not terminated
@@ -13,9 +13,9 @@ typedef struct {
   bool is_too_long; // text is only its start
 } Line;
 
-Lines *lines_open(const char *path, const ReadProgress *progress, GError **error);
-void lines_close(Lines *lines);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Lines, lines_close)
+Source *source_open(const char *path, const ReadProgress *progress, GError **error);
+void source_close(Source *source);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Source, source_close)
 
 // Returns false at the end, and with an error when reading fails. A gzip stream that is cut short just ends.
-bool lines_next(Lines *lines, Line *line, GError **error);
+bool source_next_line(Source *source, Line *line, GError **error);
