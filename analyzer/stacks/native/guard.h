@@ -9,4 +9,4 @@
 bool guard_run(void (*work)(void *context), void *context);
 
 // Ends the innermost work at once, as a fault would.
-_Noreturn void guard_leave(void);
+__attribute__((noreturn)) void guard_leave(void);

@@ -29,6 +29,8 @@ static void map_dwarf(void *context) {
   MappedDwarf *mapped = context;
   mapped->elf = elf_begin(mapped->binary->fd, ELF_C_READ_MMAP, NULL);
   mapped->dwarf = mapped->elf ? dwarf_begin_elf(mapped->elf, DWARF_C_READ, NULL) : NULL;
+  if (mapped->dwarf)
+    dwarf_new_oom_handler(mapped->dwarf, guard_leave); // its own exits
 }
 
 // The pages stay in the kernel's cache, and stop counting as ours. Where the file could not be mapped, the bytes are

@@ -20,7 +20,8 @@ struct Process {
   int maps_fd;
   int root_fd;
   GMutex identity_lock;
-  Identity identity; // as last seen
+  Identity identity; // as last seen; nobody until then
+  bool has_identity;
 };
 
 static char *read_text(int fd) {
@@ -42,16 +43,18 @@ static char *read_proc_file(const Process *process, const char *name) {
 static Identity current_identity(Process *process) {
   g_mutex_lock(&process->identity_lock);
   Identity identity = process->identity;
+  bool has_identity = process->has_identity;
   g_mutex_unlock(&process->identity_lock);
   // The folder's owner is the effective user, and far cheaper to ask for than the status.
   struct stat folder;
   if (!rights_are_root() || fstat(process->folder_fd, &folder) ||
-      (folder.st_uid == identity.uid && folder.st_gid == identity.gid))
+      (has_identity && folder.st_uid == identity.uid && folder.st_gid == identity.gid))
     return identity;
   g_autofree char *status = read_proc_file(process, "status");
   if (status && identity_parse(status, &identity)) {
     g_mutex_lock(&process->identity_lock);
     process->identity = identity;
+    process->has_identity = true;
     g_mutex_unlock(&process->identity_lock);
   }
   return identity;
