@@ -1,0 +1,74 @@
+#include "cli/input.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "cli/messages.h"
+#include "common/units.h"
+#include "record/control.h"
+
+// A pipe can be read only once, so it is not looked into.
+static bool peek(const char *path, RunRecord *run) {
+  return g_file_test(path, G_FILE_TEST_IS_REGULAR) && recording_read_header(path, run, NULL);
+}
+
+bool input_is_recording(const char *path) {
+  RunRecord run;
+  return peek(path, &run);
+}
+
+char *input_find_newest(GError **error) {
+  g_autoptr(GDir) folder = g_dir_open(".", 0, error);
+  if (!folder)
+    return NULL;
+  char *newest = NULL;
+  uint64_t newest_ns = 0;
+  for (const char *name; (name = g_dir_read_name(folder));) {
+    struct stat status;
+    if (stat(name, &status) != 0)
+      continue;
+    uint64_t written_ns = (uint64_t)status.st_mtim.tv_sec * NS_PER_S + (uint64_t)status.st_mtim.tv_nsec;
+    // One that cannot be read gets its error, rather than being passed over for an older one.
+    if (written_ns >= newest_ns && (g_pattern_match_simple("loopspy-*.jsonl", name) || input_is_recording(name))) {
+      g_free(newest);
+      newest = g_strdup(name);
+      newest_ns = written_ns;
+    }
+  }
+  if (!newest)
+    refuse(error, "there is no recording in this folder; name one, or make one with: loopspy run -- COMMAND");
+  return newest;
+}
+
+typedef struct {
+  int64_t next_us;
+  bool shown;
+} Progress;
+
+enum { PROGRESS_INTERVAL_US = 200 * 1000 };
+
+static void show_progress(void *context, uint64_t read_bytes, uint64_t file_bytes) {
+  Progress *progress = context;
+  if (g_get_monotonic_time() < progress->next_us)
+    return;
+  *progress = (Progress){g_get_monotonic_time() + PROGRESS_INTERVAL_US, true};
+  fprintf(stderr, "\rloopspy: read %.0f MB", (double)read_bytes / 1e6);
+  if (file_bytes >= read_bytes)
+    fprintf(stderr, " of %.0f MB", (double)file_bytes / 1e6);
+}
+
+bool input_read(const char *path, Sink sink, GError **error) {
+  RunRecord run;
+  if (!strcmp(path, "-"))
+    path = "/dev/stdin";
+  else if (peek(path, &run) && run.control)
+    recorder_catch_up(run.control);
+  Progress progress = {g_get_monotonic_time() + PROGRESS_INTERVAL_US, false};
+  ReadProgress shown = {show_progress, &progress};
+  bool is_read = recording_read(path, sink, isatty(STDERR_FILENO) ? &shown : NULL, error);
+  if (progress.shown)
+    fputs("\r\033[K", stderr);
+  return is_read;
+}

@@ -1,0 +1,74 @@
+// The hidden command that the library starts: the recorder, with its records fanned out to all who want them.
+#include <signal.h>
+
+#include "cli/announcer.h"
+#include "cli/commands.h"
+#include "cli/messages.h"
+#include "cli/textfile.h"
+#include "model/attribution.h"
+#include "recording/writer.h"
+
+typedef struct {
+  Arguments *arguments;
+  Writer *writer;
+  Announcer *announcer;
+  Textfile *textfile; // may be NULL
+} Outlets;
+
+// The host must run whatever its settings are.
+static void read_setting(Arguments *arguments, OptionId id) {
+  g_autoptr(GError) error = NULL;
+  if (!arguments_read_variable(arguments, id, &error))
+    say("%s; taking %s", error->message, OPTIONS[id].preset);
+}
+
+static Textfile *open_textfile(Arguments *arguments) {
+  read_setting(arguments, OPTION_TEXTFILE);
+  const char *path = arguments_text(arguments, OPTION_TEXTFILE);
+  g_autoptr(GError) error = NULL;
+  Textfile *textfile = path ? textfile_open(path, &error) : NULL;
+  if (error)
+    say("%s: %s; keeping no textfile", OPTIONS[OPTION_TEXTFILE].variable, error->message);
+  return textfile;
+}
+
+static bool open_outlets(void *context, const RecorderOutputs *outputs, GError **error) {
+  Outlets *outlets = context;
+  read_setting(outlets->arguments, OPTION_MAX_SIZE);
+  WriterOptions options = {.max_bytes = arguments_number(outlets->arguments, OPTION_MAX_SIZE), .classify = block_class};
+  outlets->writer = writer_open(outputs->recording, &options, error);
+  if (!outlets->writer)
+    return false;
+  outlets->announcer = announcer_new(outputs);
+  outlets->textfile = open_textfile(outlets->arguments);
+  return true;
+}
+
+static void take_record(void *context, const Record *record) {
+  Outlets *outlets = context;
+  Sink file = writer_sink(outlets->writer);
+  file.take(file.context, record);
+  announcer_take(outlets->announcer, record);
+  g_autoptr(GError) error = NULL;
+  if (outlets->textfile && !textfile_take(outlets->textfile, record, &error))
+    announcer_warn(outlets->announcer, error);
+}
+
+static void flush_outlets(void *context) {
+  Outlets *outlets = context;
+  g_autoptr(GError) error = NULL;
+  if (!writer_flush(outlets->writer, &error))
+    announcer_warn(outlets->announcer, error);
+}
+
+int record_main(Arguments *arguments) {
+  signal(SIGXFSZ, SIG_IGN);
+  signal(SIGPIPE, SIG_IGN);
+  Outlets outlets = {.arguments = arguments};
+  RecorderClient client = {.open = open_outlets, .sink = {take_record, &outlets}, .flush = flush_outlets};
+  int status = recorder_main((int)arguments->operands->len, (char **)arguments->operands->pdata, &client);
+  g_clear_pointer(&outlets.writer, writer_close);
+  g_clear_pointer(&outlets.announcer, announcer_free);
+  g_clear_pointer(&outlets.textfile, textfile_close);
+  return status;
+}

@@ -1,0 +1,57 @@
+#include <unistd.h>
+
+#include "cli/commands.h"
+#include "cli/input.h"
+#include "cli/messages.h"
+#include "cli/supervise.h"
+#include "model/model.h"
+#include "reports/text.h"
+
+enum { SUMMARY_FINDINGS = 5, EXIT_NOT_EXECUTABLE = 126, EXIT_NOT_FOUND = 127 };
+
+static bool recorder_announces(const Arguments *arguments) {
+  Announce announce = arguments_number(arguments, OPTION_ANNOUNCE);
+  return announce == ANNOUNCE_ALWAYS || (announce == ANNOUNCE_AUTO && isatty(STDERR_FILENO));
+}
+
+static void print_summary(const Arguments *arguments, const char *recording) {
+  uint32_t top = arguments_has(arguments, OPTION_TOP) ? arguments_number(arguments, OPTION_TOP) : SUMMARY_FINDINGS;
+  g_autoptr(Model) model = model_new(&(ModelOptions){.top = top});
+  g_autoptr(GError) error = NULL;
+  if (!input_read(recording, model_sink(model), &error)) {
+    say("%s", error->message);
+    return;
+  }
+  const Report *report = model_report(model);
+  fputc('\n', stderr);
+  text_write(report, stderr);
+  if (!report->complete || !recorder_announces(arguments)) {
+    g_autofree char *line = next_step_line(recording);
+    fprintf(stderr, "\n%s", line);
+  }
+}
+
+// As a shell would.
+static int status_of_failed_launch(const char *program) {
+  g_autofree char *found = g_find_program_in_path(program);
+  if (found)
+    return EXIT_TROUBLE;
+  return strchr(program, '/') && g_file_test(program, G_FILE_TEST_EXISTS) ? EXIT_NOT_EXECUTABLE : EXIT_NOT_FOUND;
+}
+
+int run_main(Arguments *arguments) {
+  g_autoptr(GError) error = NULL;
+  if (!arguments->program)
+    refuse(&error, "run needs a command, as in: loopspy run -- node server.js");
+  if (!arguments->program || !arguments_read_variables(arguments, &error))
+    return give_up(error);
+  arguments_export(arguments);
+  g_auto(Launch) launch = {0};
+  int wait_status;
+  if (!supervise(&launch, arguments->program, &wait_status, &error)) {
+    say("%s", error->message);
+    return status_of_failed_launch(arguments->program[0]);
+  }
+  print_summary(arguments, launch.recording);
+  return exit_like(wait_status);
+}

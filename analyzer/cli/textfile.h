@@ -1,0 +1,13 @@
+// Keeps a file of Prometheus metrics up to date while the run goes on, for node_exporter's textfile collector.
+#pragma once
+
+#include "recording/records.h"
+
+typedef struct Textfile Textfile;
+
+// Fails when the file cannot be written.
+Textfile *textfile_open(const char *path, GError **error);
+void textfile_close(Textfile *textfile);
+
+// Replaces the file at each checkpoint. Returns false when that has begun to fail; it goes on trying.
+bool textfile_take(Textfile *textfile, const Record *record, GError **error);

@@ -1,0 +1,52 @@
+// The findings that a scope judges, and how those of two runs compare.
+#pragma once
+
+#include <cJSON.h>
+
+#include "model/gate_scope.h"
+
+// Times are own times, or whole durations if the scope says so.
+typedef struct {
+  char id[FINDING_ID_SIZE];
+  Stage stage;
+  Attribution blame;
+  TimeSplit time; // of the longest block
+  uint64_t count;
+  uint64_t total_ns;
+  uint64_t max_ns;
+  const Block *longest; // NULL if it comes from a JSON report
+} JudgedFinding;
+
+typedef struct {
+  GPtrArray *findings; // of JudgedFinding, the longest block first
+  uint64_t threshold_ns;
+  const char *directory; // where the run started; may be NULL
+  bool has_loop;         // that the scope judges
+  bool is_whole;         // no part of the run and no finding is missing
+} FindingSet;
+
+// Borrows from the report. With a loop, takes only that loop's blocks.
+FindingSet finding_set_of_report(const Report *report, const Scope *scope, const Loop *loop);
+bool finding_set_of_json(FindingSet *set, const cJSON *report, const Scope *scope, GError **error);
+void finding_set_sort(FindingSet *set);
+void finding_set_clear(FindingSet *set);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(FindingSet, finding_set_clear)
+
+typedef struct {
+  uint64_t amount;
+  bool is_percent; // else nanoseconds
+} Tolerance;
+
+// The most that is no worse than `old_ns`.
+uint64_t tolerance_ceiling_ns(Tolerance tolerance, uint64_t old_ns);
+
+typedef enum { CHANGE_NEW, CHANGE_WORSE, CHANGE_BETTER, CHANGE_GONE, CHANGE_SAME, CHANGE_KIND_COUNT } ChangeKind;
+
+typedef struct {
+  ChangeKind kind;
+  const JudgedFinding *before; // NULL if it is new
+  const JudgedFinding *after;  // NULL if it is gone
+} Change;
+
+// An array of Change, by kind, then the longest block first.
+GArray *diff_compare(const FindingSet *before, const FindingSet *after, Tolerance tolerance);

@@ -1,0 +1,20 @@
+// Judges recordings by a policy. Give it the records, then ask for its verdict.
+#pragma once
+
+#include "model/gate_verdict.h"
+
+typedef struct Gate Gate;
+
+// Borrows the policy.
+Gate *gate_new(const Policy *policy);
+void gate_free(Gate *gate);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Gate, gate_free)
+
+Sink gate_sink(Gate *gate);
+
+// Call one of these, once. The result lives as long as the gate.
+const Verdict *gate_judge(Gate *gate, int wait_status);
+FindingSet gate_findings(Gate *gate);
+
+// The threshold that a recording needs for the policy's limits, if that is lower than `threshold_ns`.
+uint64_t policy_threshold_ns(const Policy *policy, uint64_t threshold_ns);

@@ -1,0 +1,99 @@
+// Every way in which a run could pass without having been measured. Those that concern pools are in gate_pools.c.
+#include "common/settings.h"
+#include "model/filter.h"
+#include "model/gate_steps.h"
+
+void verdict_doubt(Verdict *verdict, unsigned limits, const char *remedy, const char *cause, ...) {
+  bool matters = limits == ALL_LIMITS;
+  for (LimitId id = 0; id < LIMIT_COUNT; id++)
+    matters |= limits & 1U << id && verdict->policy->limits[id].name;
+  if (!matters)
+    return;
+  va_list values;
+  va_start(values, cause);
+  g_array_append_vals(verdict->doubts, &(Doubt){g_strdup_vprintf(cause, values), g_strdup(remedy), limits}, 1);
+  va_end(values);
+}
+
+char *gap_sentences(const Gap *gap) {
+  return g_strconcat(gap->what, *gap->why ? ": " : "", gap->why, ".", NULL);
+}
+
+// A gap knows its process only by name, and --process may have given a pid.
+static Omitted scope_of_gap(const Verdict *verdict, const Gap *gap) {
+  const Scope *scope = &verdict->policy->scope;
+  for (guint i = 0; gap->process && i < verdict->report->processes->len; i++) {
+    const Process *process = verdict->report->processes->pdata[i];
+    if (!g_strcmp0(process->name, gap->process) && !scope_of_process(scope, process->pid, process->name))
+      return OMITTED_NOT;
+  }
+  return gap->process ? scope_of_process(scope, -1, gap->process) : OMITTED_NOT;
+}
+
+static void doubt_gap(Verdict *verdict, const Gap *gap) {
+  Omitted why = scope_of_gap(verdict, gap);
+  // What a package manager failed to pass the library to may be the very thing to judge.
+  if (why == OMITTED_PROCESS || (why && gap->kind == GAP_POOL)) {
+    verdict_omit_process(verdict, why, gap->process);
+    return;
+  }
+  g_autofree char *cause = gap_sentences(gap);
+  verdict_doubt(verdict, gap->kind == GAP_POOL ? POOL_LIMITS : ALL_LIMITS, gap->remedy, "%s", cause);
+}
+
+// With a run, in that run; with a pattern, in a process that it matches.
+static bool has_judged_loop(const Verdict *verdict, const Run *run, const char *pattern) {
+  const Scope *scope = &verdict->policy->scope;
+  for (guint i = 0; i < verdict->report->loops->len; i++) {
+    const Loop *loop = verdict->report->loops->pdata[i];
+    const Process *process = loop->process;
+    if (scope_has_loop(scope, loop) && (!run || process->run == run) &&
+        (!scope->warmup_ns || loop->figures.observed_ns) &&
+        (!pattern || process_matches(pattern, process->pid, process->name)))
+      return true;
+  }
+  return false;
+}
+
+static void doubt_patterns(Verdict *verdict) {
+  for (const char *const *pattern = verdict->policy->scope.processes; *pattern; pattern++)
+    if (!has_judged_loop(verdict, NULL, *pattern))
+      verdict_doubt(verdict, ALL_LIMITS, "Give a part of one of the names that are left out.",
+                    "--process %s matches no process with a loop to judge.", *pattern);
+}
+
+static void doubt_run(Verdict *verdict, const Run *run) {
+  if (has_judged_loop(verdict, run, NULL))
+    return;
+  if (verdict->policy->scope.warmup_ns)
+    verdict_doubt(verdict, ALL_LIMITS, "Shorten --warmup, or run for longer.", "no loop ran after the warm-up.");
+  else if (verdict->omissions[OMITTED_PACKAGE_MANAGER].processes->len)
+    verdict_doubt(verdict, ALL_LIMITS, "Check that the script starts a program with an event loop.",
+                  "no event loop was seen but a package manager's.");
+  else if (!verdict->doubts->len)
+    verdict_doubt(verdict, ALL_LIMITS, "loopspy report shows what was seen.", "no event loop was seen.");
+}
+
+static void doubt_threshold(Verdict *verdict, LimitId id) {
+  const Limit *limit = &verdict->policy->limits[id];
+  if (!limit->name || limit->amount >= verdict->report->threshold_ns)
+    return;
+  g_autofree char *remedy =
+      g_strdup_printf("Record again with " SETTING_THRESHOLD "=%gms.", (double)limit->amount / NS_PER_MS);
+  verdict_doubt(verdict, 1U << id, remedy, "--%s is below the recording's threshold of %g ms.", limit->name,
+                (double)verdict->report->threshold_ns / NS_PER_MS);
+}
+
+void gate_list_doubts(Verdict *verdict) {
+  const Report *report = verdict->report;
+  for (guint i = 0; i < report->gaps->len; i++)
+    if (((const Gap *)report->gaps->pdata[i])->kind != GAP_DETAIL)
+      doubt_gap(verdict, report->gaps->pdata[i]);
+  if (verdict->policy->scope.processes)
+    doubt_patterns(verdict);
+  else
+    for (guint i = 0; i < report->runs->len; i++)
+      doubt_run(verdict, report->runs->pdata[i]);
+  doubt_threshold(verdict, LIMIT_BLOCK);
+  doubt_threshold(verdict, LIMIT_BLOCKED);
+}

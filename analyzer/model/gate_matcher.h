@@ -1,0 +1,19 @@
+// Remembers what each stack and call has matched, as a recording repeats a few of them many times.
+#pragma once
+
+#include "model/gate_rules.h"
+
+typedef struct {
+  bool shows_runner;
+  bool is_runner_work; // if the process runs tests
+  bool is_blind;       // it has no frame outside the runtime
+  bool rules[];        // rule_matches_code of each
+} Matches;
+
+typedef struct Matcher Matcher;
+
+// Borrows `rules`, an array of AllowRule.
+Matcher *matcher_new(const GArray *rules);
+void matcher_free(Matcher *matcher);
+
+const Matches *matcher_match(Matcher *matcher, const Sample *sample);

@@ -1,0 +1,26 @@
+// Allow rules: which blocks a team has chosen to live with.
+#pragma once
+
+#include "model/attribution.h"
+
+// All that is set must match. Text may hold the wildcards * and ?.
+typedef struct {
+  const char *function; // of any frame; "save" matches "Store.save" and "store::save" too
+  const char *file;     // of the same frame: the end of its path, a folder in its path, or its module
+  uint32_t fingerprint; // of the same frame, for a function without a name
+  const char *call;     // the operation, the libc call, or a function that is not the user's
+  Cause cause;
+  const char *reason;
+  uint64_t ceiling_ns; // the most that it accepts of one block; 0 for any
+} AllowRule;
+
+// Leaves the cause aside.
+bool rule_matches_code(const AllowRule *rule, const Sample *sample);
+bool rule_matches_cause(const AllowRule *rule, const Sample *sample, const BlockRecord *block);
+
+// Whether it matches what a block is blamed on.
+bool rule_matches_blame(const AllowRule *rule, const Attribution *blame);
+
+static inline bool rule_admits(const AllowRule *rule, uint64_t duration_ns) {
+  return !rule->ceiling_ns || duration_ns <= rule->ceiling_ns;
+}

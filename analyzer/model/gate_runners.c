@@ -1,0 +1,88 @@
+#include "model/gate_runners.h"
+
+#include <string.h>
+
+typedef enum {
+  PART_NONE,
+  PART_TEST_CALL, // calls a test's function
+  PART_TRANSFORM, // compiles a module on its way in, which it does only under test
+  PART_LOADER,
+  PART_RUNNER,
+  PART_COMPILER, // a program may use one itself; a deep stack may be cut before it reaches the transform
+} Part;
+
+// The first row that matches holds. `file` is a part of the path, and `function` the end of the name.
+static const struct {
+  const char *file;
+  const char *function;
+  Part part;
+  bool is_of_runner;
+} PARTS[] = {
+    {"/node_modules/mocha/lib/runnable.js", "callFn", PART_TEST_CALL, true},
+    {"/node_modules/mocha/lib/runnable.js", "callFnAsync", PART_TEST_CALL, true},
+    {"/node_modules/jest-circus/", "callAsyncCircusFn", PART_TEST_CALL, true},
+    {"node:internal/test_runner/test", "run", PART_TEST_CALL, true},
+    {"/asyncio/events.py", "_run", PART_TEST_CALL, false},
+
+    {"/node_modules/@jest/transform/", NULL, PART_TRANSFORM, true},
+    {"/node_modules/@babel/register/", "compile", PART_TRANSFORM, false},
+    {"/node_modules/ts-node/", "compile", PART_TRANSFORM, false},
+    {"/_pytest/assertion/rewrite.py", "_rewrite_test", PART_TRANSFORM, true},
+
+    {"/node_modules/jest-runtime/", NULL, PART_LOADER, true},
+    {"node:internal/modules/", NULL, PART_LOADER, false},
+    {"importlib._bootstrap", NULL, PART_LOADER, false},
+
+    {"/node_modules/jest", NULL, PART_RUNNER, true},
+    {"/node_modules/@jest/", NULL, PART_RUNNER, true},
+    {"/node_modules/mocha/", NULL, PART_RUNNER, true},
+    {"node:internal/test_runner/", NULL, PART_RUNNER, true},
+    {"/_pytest/", NULL, PART_RUNNER, true},
+
+    {"/node_modules/@babel/", NULL, PART_COMPILER, false},
+    {"/node_modules/typescript/", NULL, PART_COMPILER, false},
+};
+
+// G_N_ELEMENTS(PARTS) when there is none.
+static size_t row_of(const Frame *frame) {
+  size_t row = frame->file && frame->origin != ORIGIN_USER ? 0 : G_N_ELEMENTS(PARTS);
+  while (row < G_N_ELEMENTS(PARTS) &&
+         !(strstr(frame->file, PARTS[row].file) &&
+           (!PARTS[row].function || (frame->function && g_str_has_suffix(frame->function, PARTS[row].function)))))
+    row++;
+  return row;
+}
+
+bool runner_is_named(const char *process) {
+  return process && g_regex_match_simple("^node(js)? _?(jest|mocha)(\\.[cm]?js)?$", process, G_REGEX_RAW, 0);
+}
+
+bool runner_is_in(const Stack *stack) {
+  for (uint32_t i = 0; stack && i < stack->depth; i++) {
+    size_t row = row_of(stack->frames[i]);
+    if (row < G_N_ELEMENTS(PARTS) && PARTS[row].is_of_runner)
+      return true;
+  }
+  return false;
+}
+
+// From the inside out: the user's code takes the work, and a loader takes it back, until the call of a test.
+bool runner_is_at_work(const Stack *stack) {
+  bool is_runners = false, has_user = false;
+  for (uint32_t i = 0; stack && i < stack->depth; i++) {
+    const Frame *frame = stack->frames[i];
+    size_t row = row_of(frame);
+    Part part = row < G_N_ELEMENTS(PARTS) ? PARTS[row].part : PART_NONE;
+    if (part == PART_TEST_CALL)
+      break;
+    if (part == PART_TRANSFORM && !has_user)
+      return true;
+    if (frame->origin == ORIGIN_USER && frame->language != LANGUAGE_NATIVE) {
+      has_user = true;
+      is_runners = false;
+    } else if (part == PART_LOADER || (part != PART_NONE && !has_user)) {
+      is_runners = true;
+    }
+  }
+  return is_runners;
+}
