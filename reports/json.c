@@ -7,6 +7,7 @@
 #include "common/settings.h"
 #include "recording/encoder.h"
 #include "recording/names.h"
+#include "recording/scratch.h"
 #include "reports/wording.h"
 
 #define PUT(key, value) cJSON_AddItemToObjectCS(json, key, value)
@@ -341,7 +342,9 @@ static void write_list(const char *key, const GPtrArray *items, Converter conver
   fprintf(out, ",\n\"%s\":[", key);
   for (guint i = 0; i < items->len; i++) {
     fputs(i ? ",\n  " : "\n  ", out);
+    json_scratch_begin();
     write_item(convert(items->pdata[i]), out);
+    json_scratch_end();
   }
   fputc(']', out);
 }

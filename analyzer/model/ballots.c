@@ -11,11 +11,19 @@ static int compare_ballots(const void *left_ballot, const void *right_ballot) {
 }
 
 void ballots_sort(Ballot *ballots, uint32_t count) {
-  uint32_t sorted = 1;
-  while (sorted < count && compare_ballots(&ballots[sorted - 1], &ballots[sorted]) <= 0)
-    sorted++;
-  if (sorted < count)
+  // Most blocks have a handful of samples, and for those qsort's own overhead would be most of the cost.
+  enum { FEW = 64 };
+  if (count > FEW) {
     qsort(ballots, count, sizeof *ballots, compare_ballots);
+    return;
+  }
+  for (uint32_t i = 1; i < count; i++) {
+    Ballot moved = ballots[i];
+    uint32_t at = i;
+    for (; at && compare_ballots(&ballots[at - 1], &moved) > 0; at--)
+      ballots[at] = ballots[at - 1];
+    ballots[at] = moved;
+  }
 }
 
 Ballot ballots_winner(Ballot *ballots, uint32_t count) {

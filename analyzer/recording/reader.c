@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "recording/decoder.h"
+#include "recording/scratch.h"
 #include "recording/shapes.h"
 #include "recording/source.h"
 
@@ -61,7 +62,9 @@ static bool take_header(Reading *reading, const cJSON *json, GError **error) {
 // Returns NULL unless the line is one JSON object.
 static cJSON *parse(const Line *line) {
   const char *end = NULL;
+  json_scratch_begin();
   cJSON *json = cJSON_ParseWithLengthOpts(line->text, line->length, &end, false);
+  json_scratch_end();
   if (cJSON_IsObject(json) && end == line->text + line->length)
     return json;
   cJSON_Delete(json);
