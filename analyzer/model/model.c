@@ -219,9 +219,13 @@ Sink model_sink(Model *model) {
   return (Sink){take, model};
 }
 
-bool model_read(Model *model, const char *path, const ReadProgress *progress, GError **error) {
+Sink model_sink_for(Model *model, const char *path) {
   model->path = model_keep_text(model, path);
-  return recording_read(path, model_sink(model), progress, error);
+  return model_sink(model);
+}
+
+bool model_read(Model *model, const char *path, const ReadProgress *progress, GError **error) {
+  return recording_read(path, model_sink_for(model, path), progress, error);
 }
 
 // Puts the runs on one axis of time.

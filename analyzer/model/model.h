@@ -25,6 +25,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Model, model_free)
 
 // Adds a recording to those read so far. progress may be NULL.
 bool model_read(Model *model, const char *path, const ReadProgress *progress, GError **error);
+// For the records of the recording at `path`, when the caller reads it.
+Sink model_sink_for(Model *model, const char *path);
 // For records straight from the recorder.
 Sink model_sink(Model *model);
 
