@@ -127,8 +127,8 @@ static int judge(Arguments *arguments, const Policy *policy) {
   if (arguments->program && !record_command(arguments, policy, &wait_status, &error))
     return give_up(error);
   g_autoptr(Gate) gate = gate_new(policy);
-  for (guint i = 0; i < arguments->operands->len; i++)
-    if (!input_read(arguments->operands->pdata[i], gate_sink(gate), &error))
+  for (char **path = (char **)arguments->operands->pdata; *path; path++)
+    if (!input_read(*path, gate_sink(gate, *path), &error))
       return give_up(error);
   return deliver(arguments, gate_judge(gate, wait_status));
 }

@@ -43,10 +43,11 @@ static bool add_newest_if_none(GPtrArray *paths, GError **error) {
 
 static bool read_all(Model *model, const char *const *paths, const char *const *debug_dirs, GError **error) {
   g_autoptr(DebugFolders) folders = debug_dirs ? debug_folders_new(debug_dirs) : NULL;
-  DebugFilter filter = {folders, model_sink(model)};
-  for (; *paths; paths++)
+  for (; *paths; paths++) {
+    DebugFilter filter = {folders, model_sink_for(model, *paths)};
     if (!input_read(*paths, folders ? debug_filter_sink(&filter) : filter.next, error))
       return false;
+  }
   const GPtrArray *unmatched = folders ? debug_folders_unmatched(folders) : NULL;
   for (guint i = 0; unmatched && i < unmatched->len; i++) {
     const Frame *frame = unmatched->pdata[i];

@@ -36,6 +36,8 @@ static Attribution blame_of(const cJSON *finding) {
   Frame frame = {.function = text_at(culprit, "function"),
                  .file = text_at(culprit, "file"),
                  .module = text_at(culprit, "module"),
+                 .offset = g_ascii_strtoull(text_at(culprit, "offset") ?: "", NULL, 16),
+                 .function_offset = g_ascii_strtoull(text_at(culprit, "function_offset") ?: "", NULL, 16),
                  .line = count_at(culprit, "line"),
                  .language = index_at(culprit, "language", LANGUAGE_NAMES)};
   return (Attribution){.culprit = cJSON_IsObject(culprit) ? frame_intern(&frame) : NULL,
@@ -65,9 +67,9 @@ static void add_block(FindingSet *set, const cJSON *block, uint64_t time_ns, GHa
     g_ptr_array_add(set->findings, finding);
     g_hash_table_insert(judged, (char *)id, finding);
   }
-  uint32_t count = MAX(count_at(block, "count"), 1);
-  finding->count += count;
-  finding->total_ns += time_ns * count;
+  const cJSON *several = member(block, "stands_for");
+  finding->count += several ? count_at(several, "count") : 1;
+  finding->total_ns += several ? duration_at(several, "total_ms") : time_ns;
   finding->max_ns = MAX(finding->max_ns, time_ns);
 }
 
@@ -106,6 +108,7 @@ bool finding_set_of_json(FindingSet *set, const cJSON *report, const Scope *scop
   *set =
       (FindingSet){.findings = g_ptr_array_new_with_free_func(g_free),
                    .threshold_ns = duration_at(summary, "threshold_ms"),
+                   .directory = text_at(cJSON_GetArrayItem(member(report, "recordings"), 0), "directory"),
                    .is_whole = !cJSON_IsFalse(member(summary, "complete")) && !count_at(summary, "omitted_findings")};
   add_blocks(set, report, scope);
   finding_set_sort(set);

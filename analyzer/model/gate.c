@@ -31,7 +31,7 @@ Gate *gate_new(const Policy *policy) {
   gate->policy = policy;
   Moment since = {policy->scope.warmup_ns ? MOMENT_OFFSET : MOMENT_NONE, policy->scope.warmup_ns};
   gate->model = model_new(&(ModelOptions){.since = since, .keep_samples = policy->compares});
-  gate->sieve = sieve_new(&policy->scope, policy->rules, model_sink(gate->model));
+  gate->sieve = sieve_new(&policy->scope, policy->rules);
   gate->verdict = (Verdict){.policy = policy,
                             .sieve = gate->sieve,
                             .breaches = array_new(sizeof(Breach), NULL),
@@ -53,8 +53,8 @@ void gate_free(Gate *gate) {
   g_free(gate);
 }
 
-Sink gate_sink(Gate *gate) {
-  return sieve_sink(gate->sieve);
+Sink gate_sink(Gate *gate, const char *path) {
+  return sieve_sink(gate->sieve, model_sink_for(gate->model, path));
 }
 
 static const Report *finish_report(Gate *gate) {

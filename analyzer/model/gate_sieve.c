@@ -26,10 +26,9 @@ struct Sieve {
   GHashTable *growing; // the time that each taker has taken from the block so far
 };
 
-Sieve *sieve_new(const Scope *scope, const GArray *rules, Sink next) {
+Sieve *sieve_new(const Scope *scope, const GArray *rules) {
   Sieve sieve = {.scope = scope,
                  .rules = rules,
-                 .next = next,
                  .matcher = matcher_new(rules),
                  .takers = g_new0(Taker, rules->len + 1),
                  .loop_processes = g_hash_table_new(NULL, NULL),
@@ -165,7 +164,8 @@ static void take(void *context, const Record *record) {
   sieve->next.take(sieve->next.context, record);
 }
 
-Sink sieve_sink(Sieve *sieve) {
+Sink sieve_sink(Sieve *sieve, Sink next) {
+  sieve->next = next;
   return (Sink){take, sieve};
 }
 

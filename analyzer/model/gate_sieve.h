@@ -20,9 +20,9 @@ static inline void removal_add(Removal *removal, uint64_t blocks, uint64_t total
 typedef struct Sieve Sieve;
 
 // Borrows the scope and `rules`, an array of AllowRule.
-Sieve *sieve_new(const Scope *scope, const GArray *rules, Sink next);
+Sieve *sieve_new(const Scope *scope, const GArray *rules);
 void sieve_free(Sieve *sieve);
-Sink sieve_sink(Sieve *sieve);
+Sink sieve_sink(Sieve *sieve, Sink next);
 
 // Call it after the last record, and before asking what was taken out.
 void sieve_finish(Sieve *sieve);
