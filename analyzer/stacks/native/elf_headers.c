@@ -10,6 +10,9 @@
 // No linker makes more, and libelf allocates for each section before it checks any.
 enum { MAX_SEGMENTS = 256, MAX_SECTIONS = 4096, MAX_NOTES_SIZE = 1 << 16 };
 
+// A file that dwz has made may hold strings alone.
+static const char *const debug_info_sections[] = {".debug_info", ".zdebug_info", ".debug_str", NULL};
+
 const char *build_id_text(const uint8_t *bytes, size_t size) {
   g_autoptr(GString) text = g_string_new(NULL);
   for (size_t i = 0; i < size; i++)
@@ -66,7 +69,7 @@ static void read_section(Binary *binary, Elf *elf, const GElf_Shdr *section, con
     read_symbol_table(binary, elf, section);
   if (section->sh_type == SHT_NOTE)
     read_build_id(binary, elf, (Span){section->sh_offset, section->sh_size}, section->sh_addr, section->sh_addralign);
-  if (!strcmp(name, ".debug_info") || !strcmp(name, ".zdebug_info"))
+  if (g_strv_contains(debug_info_sections, name))
     binary->has_debug_info = true;
   Elf64_Chdr compression;
   if ((section->sh_flags & SHF_COMPRESSED) &&

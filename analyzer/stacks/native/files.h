@@ -11,6 +11,9 @@ int file_open_located(int located_fd);
 // The same by path, with the caller's rights.
 int file_open_regular(const char *path);
 
+// Where an open file lies now; NULL when that is not known.
+char *file_path(int fd);
+
 // All or nothing.
 bool file_read(int fd, uint64_t offset, void *buffer, size_t size);
 

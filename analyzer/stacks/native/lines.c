@@ -1,7 +1,9 @@
 #include "stacks/native/lines.h"
 
 #include "stacks/native/dwarf_index.h"
+#include "stacks/native/dwarf_names.h"
 #include "stacks/native/elf_headers.h"
+#include "stacks/native/files.h"
 #include "stacks/native/guard.h"
 
 #include <dwarf.h>
@@ -73,7 +75,10 @@ static bool attach_shared(Lines *lines, SharedDebugFinder finder) {
   SharedLink link = {.lines = lines};
   if (!run(lines, read_shared_link, &link) || !link.is_needed)
     return !lines->has_faulted;
-  lines->shared_binary = finder.open(build_id_text(link.build_id, link.build_id_size), link.path, finder.context);
+  g_autofree char *own_path = file_path(lines->own.binary->fd);
+  g_autofree char *folder = g_path_get_dirname(own_path ? own_path : "/");
+  g_autofree char *path = g_canonicalize_filename(link.path, folder);
+  lines->shared_binary = finder.open(build_id_text(link.build_id, link.build_id_size), path, finder.context);
   lines->shared.binary = lines->shared_binary;
   if (!lines->shared_binary || !run(lines, map_dwarf, &lines->shared) || !lines->shared.dwarf)
     return false;
@@ -112,23 +117,11 @@ void lines_close(Lines *lines) {
   g_free(lines);
 }
 
-static const char *text_of(Dwarf_Die *die, unsigned name) {
-  Dwarf_Attribute attribute;
-  return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
-}
-
-static char *function_name(Dwarf_Die *function) {
-  static const unsigned names[] = {DW_AT_linkage_name, DW_AT_MIPS_linkage_name, DW_AT_name};
-  const char *name = NULL;
-  for (size_t i = 0; !name && i < G_N_ELEMENTS(names); i++)
-    name = text_of(function, names[i]);
-  return g_strdup(name);
-}
-
 static char *source_path(Dwarf_Die *unit, const char *file) {
   if (!file)
     return NULL;
-  const char *folder = g_path_is_absolute(file) ? "/" : text_of(unit, DW_AT_comp_dir);
+  Dwarf_Attribute attribute;
+  const char *folder = g_path_is_absolute(file) ? "/" : dwarf_formstring(dwarf_attr(unit, DW_AT_comp_dir, &attribute));
   if (folder && g_path_is_absolute(folder))
     return g_canonicalize_filename(file, folder);
   // Distributions rewrite the build's folder to ".".
@@ -194,11 +187,11 @@ static void find_places(void *context) {
   size_t count = find_calls(query->index, &unit, query->address, calls);
   SourcePlace place = current_line(&unit, count ? &calls[count - 1] : NULL, query->address);
   for (; count > 1; count--) {
-    place.function = function_name(&calls[count - 1]);
+    place.function = dwarf_function_name(&calls[count - 1]);
     g_array_append_val(query->places, place);
     place = call_site(&unit, &calls[count - 1]);
   }
-  place.function = count ? function_name(&calls[0]) : NULL;
+  place.function = count ? dwarf_function_name(&calls[0]) : NULL;
   g_array_append_val(query->places, place);
 }
 

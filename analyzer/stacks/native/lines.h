@@ -17,7 +17,7 @@ void lines_close(Lines *lines);
 
 // Text that is not known is NULL.
 typedef struct {
-  char *function; // mangled, if it has such a name
+  char *function;
   char *file;
   uint32_t line;
 } SourcePlace;

@@ -35,8 +35,8 @@ void names_free(Names *names) {
   g_free(names);
 }
 
-static char *find_symbol(Names *names, uint64_t address, uint64_t *function_offset) {
-  char *symbol = NULL;
+static char *find_function(Names *names, uint64_t address, uint64_t *function_offset) {
+  g_autofree char *symbol = NULL;
   for (Table table = 0; !symbol && table < TABLE_COUNT; table++) {
     const Binary *binary = table == TABLE_DEBUG ? names->debug : names->binary;
     if (!binary || binary_is_rewritten(binary))
@@ -46,7 +46,7 @@ static char *find_symbol(Names *names, uint64_t address, uint64_t *function_offs
           symbol_index_new(binary, table == TABLE_EXPORTED ? symbol_table_exported(binary) : binary->symbols);
     symbol = symbol_index_find(names->indexes[table], address, function_offset);
   }
-  return symbol;
+  return symbol ? demangle(symbol) : NULL;
 }
 
 static Lines *open_lines(Names *names, const LinesPolicy *policy) {
@@ -66,8 +66,7 @@ static bool is_stub(const Binary *binary, uint64_t address) {
   return false;
 }
 
-static const Frame *make_frame(Frame frame, const char *symbol, const SourcePlace *source) {
-  g_autofree char *function = symbol ? demangle(symbol) : NULL;
+static const Frame *make_frame(Frame frame, const char *function, const SourcePlace *source) {
   frame.function = function;
   frame.file = source->file;
   frame.line = source->line;
@@ -76,13 +75,13 @@ static const Frame *make_frame(Frame frame, const char *symbol, const SourcePlac
 }
 
 static const Stack *make_frames(Names *names, Frame frame, const LinesPolicy *policy) {
-  g_autofree char *symbol = NULL;
+  g_autofree char *function = NULL;
   if (is_stub(names->binary, frame.offset)) {
     // The linker wrote it, so the time goes to its caller.
-    symbol = g_strdup("[plt]");
+    function = g_strdup("[plt]");
     frame.origin = ORIGIN_RUNTIME;
   } else {
-    symbol = find_symbol(names, frame.offset, &frame.function_offset);
+    function = find_function(names, frame.offset, &frame.function_offset);
   }
   g_autoptr(GArray) sources = lines_find(open_lines(names, policy), frame.offset);
   if (!sources->len)
@@ -91,7 +90,7 @@ static const Stack *make_frames(Names *names, Frame frame, const LinesPolicy *po
   for (guint i = 0; i < sources->len; i++) {
     const SourcePlace *source = &g_array_index(sources, SourcePlace, i);
     frame.inlined = i + 1 < sources->len;
-    frames[i] = make_frame(frame, symbol && !frame.inlined ? symbol : source->function, source);
+    frames[i] = make_frame(frame, function && !frame.inlined ? function : source->function, source);
   }
   return stack_intern(frames, sources->len);
 }
