@@ -41,6 +41,7 @@ enum {
   PROGRAM_LOSES_LIBRARY = 1,
   PROGRAM_MENTIONS_RUNTIME = 2, // a shell whose command names node or python
   PROGRAM_IS_FIRST = 4,
+  PROGRAM_IS_SPAWNED = 8, // in a child, not in the sender
 };
 
 typedef struct {

@@ -1,6 +1,9 @@
 #include "common/text.h"
 
+#include <fcntl.h>
 #include <string.h>
+
+#include "common/system.h"
 
 void text_copy(char *text, size_t size, const char *source) {
   size_t length = strnlen(source, size - 1);
@@ -21,6 +24,14 @@ void text_append_number(char *text, size_t size, uint64_t number) {
     *--first = (char)('0' + number % 10);
   while (number /= 10);
   text_append(text, size, first);
+}
+
+void text_read_file(char *text, size_t size, const char *path) {
+  long fd = SYSTEM_CALL(openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
+  long length = fd < 0 ? 0 : SYSTEM_CALL(read, fd, text, size - 1);
+  text[length > 0 ? length : 0] = 0;
+  if (fd >= 0)
+    SYSTEM_CALL(close, fd);
 }
 
 bool text_starts_with(const char *text, const char *prefix) {

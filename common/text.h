@@ -10,6 +10,9 @@ void text_append(char *text, size_t size, const char *more);
 void text_append_number(char *text, size_t size, uint64_t number);
 
 void text_copy(char *text, size_t size, const char *source);
+// Leaves the text empty when the file cannot be read.
+void text_read_file(char *text, size_t size, const char *path);
+
 bool text_starts_with(const char *text, const char *prefix);
 const char *text_base_name(const char *path);
 // Whether the word is one of a list separated by commas.

@@ -30,26 +30,27 @@ static bool wraps_a_runtime(const char *program, char *const *argv) {
   return false;
 }
 
-static void announce_program(const char *file, const char *search_path, char *const *argv, bool keeps_library) {
-  int fd = program_open(file, search_path);
+static void announce_program(const Child *child, bool keeps_library) {
+  int fd = program_open(child->file, child->search_path);
   if (fd < 0)
     return; // shells try each folder of PATH in turn
-  const char *name = text_base_name(file);
-  int flags = keeps_library ? 0 : PROGRAM_LOSES_LIBRARY | (wraps_a_runtime(name, argv) ? PROGRAM_MENTIONS_RUNTIME : 0);
+  const char *name = text_base_name(child->file);
+  int flags = child->is_spawned ? PROGRAM_IS_SPAWNED : 0;
+  if (!keeps_library)
+    flags |= PROGRAM_LOSES_LIBRARY | (wraps_a_runtime(name, child->argv) ? PROGRAM_MENTIONS_RUNTIME : 0);
   session_send(&settings.session, MESSAGE_PROGRAM, flags, name, fd);
   SYSTEM_CALL(close, fd);
 }
 
-char *const *children_prepare(const char *file, const char *search_path, char *const *argv, char *const *environment,
-                              char **room) {
-  if (!settings.is_recorded || !file)
+char *const *children_prepare(Child child, char *const *environment, char **room) {
+  if (!settings.is_recorded || !child.file)
     return environment;
   const char *preloads = environment_get(environment, PRELOAD_VARIABLE);
   bool has_library = preloads && strstr(preloads, text_base_name(settings.preload_entry));
   bool can_change = children_room(environment) > 1;
   // A program that sets a preload of its own keeps it.
   bool regains_library = can_change && settings.follows && !(preloads && *preloads);
-  announce_program(file, search_path, argv, has_library || regains_library);
+  announce_program(&child, has_library || regains_library);
   // With the library and without the session, the child would start a second recorder.
   bool regains_session = can_change && has_library && !environment_get(environment, SESSION_VARIABLE);
   if (regains_library)

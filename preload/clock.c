@@ -1,9 +1,9 @@
 #include "preload/clock.h"
 
-#include <fcntl.h>
 #include <string.h>
 
 #include "common/system.h"
+#include "common/text.h"
 
 static const uint64_t CALIBRATION_NS = 10 * NS_PER_MS;
 static const uint64_t TIE_NS = NS_PER_MS;
@@ -14,11 +14,8 @@ static const uint64_t LONGEST_READING_CYCLES = 2000;
 static bool kernel_trusts_counter(void) {
   static _Atomic enum { UNASKED, YES, NO } answer;
   if (answer == UNASKED) {
-    char source[16] = "";
-    long fd = SYSTEM_CALL(openat, AT_FDCWD, "/sys/devices/system/clocksource/clocksource0/current_clocksource",
-                          O_RDONLY | O_CLOEXEC);
-    SYSTEM_CALL(read, fd, source, sizeof source - 1);
-    SYSTEM_CALL(close, fd);
+    char source[16];
+    text_read_file(source, sizeof source, "/sys/devices/system/clocksource/clocksource0/current_clocksource");
     answer = strcmp(source, CYCLE_CLOCKSOURCE "\n") != 0 ? NO : YES;
   }
   return answer == YES;

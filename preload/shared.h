@@ -77,6 +77,7 @@ typedef struct {
   uint64_t start_ns;
   uint64_t end_ns;
   uint64_t cpu_ns;
+  uint64_t runqueue_ns; // the thread's total so far; 0 when it could not be read
   uint64_t paused_ns;
   uint32_t serial;
   uint8_t key;

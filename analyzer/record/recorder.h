@@ -6,7 +6,7 @@
 // What the recorder was told at its start.
 typedef struct {
   const char *recording; // the path to write
-  int announce_fd;       // -1 for none. Writes to it never block
+  int announce_fd;       // -1 for none. It is the host's stderr, flags and all: poll before a write
   // Set to false by the recorder when announce_fd may no longer be used.
   const _Atomic bool *may_announce;
 } RecorderOutputs;

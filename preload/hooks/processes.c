@@ -38,7 +38,7 @@ static const char *search_path(void) {
     char *room[children_room(environment)];                                                                            \
     pid_t unwanted = 0;                                                                                                \
     child = child ? child : &unwanted;                                                                                 \
-    environment = children_prepare(file, folders, argv, environment, room);                                            \
+    environment = children_prepare((Child){file, folders, argv, true}, environment, room);                             \
     int error = TIMED("posix_spawn", waiting_for(WAITS_FOR_CHILD), false,                                              \
                       REAL(name)(child, file, actions, attributes, argv, environment));                                \
     if (!error && settings.is_recorded)                                                                                \
@@ -68,7 +68,7 @@ static int exec_fails(SharedProcess *shared) {
 #define EXECS(name, file, folders, parameters, arguments)                                                              \
   HOOK(int, name, parameters) {                                                                                        \
     char *room[children_room(environment)];                                                                            \
-    environment = children_prepare(file, folders, argv, environment, room);                                            \
+    environment = children_prepare((Child){file, folders, argv, false}, environment, room);                            \
     SharedProcess *shared = exec_begins();                                                                             \
     REAL(name) arguments;                                                                                              \
     return exec_fails(shared);                                                                                         \

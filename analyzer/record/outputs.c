@@ -1,0 +1,64 @@
+#include "record/outputs.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "common/settings.h"
+#include "common/text.h"
+
+static _Atomic bool may_announce = true;
+static RecorderOutputs outputs = {.announce_fd = -1, .may_announce = &may_announce};
+
+static char *default_pattern(const char *program_name) {
+  g_autofree char *program = g_strndup(program_name, strcspn(program_name, " "));
+  g_autoptr(GDateTime) now = g_date_time_new_now_local();
+  g_autofree char *time = g_date_time_format(now, "%Y%m%d-%H%M%S");
+  g_strcanon(program, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "._-", '_');
+  return g_strdup_printf("loopspy-%s-%s-%%p.jsonl", program, time);
+}
+
+char *outputs_recording_path(const char *program_name, pid_t pid) {
+  const char *setting = g_getenv(SETTING_OUTPUT);
+  g_autofree char *fallback = default_pattern(program_name);
+  g_autofree char *pattern = !setting || !*setting                      ? g_strdup(fallback)
+                             : g_file_test(setting, G_FILE_TEST_IS_DIR) ? g_build_filename(setting, fallback, NULL)
+                                                                        : g_strdup(setting);
+  g_autoptr(GString) path = g_string_new(NULL);
+  for (const char *at = pattern; *at; at++) {
+    bool is_code = *at == '%' && at[1] && strchr("ph%", at[1]);
+    at += is_code;
+    if (is_code && *at == 'p')
+      g_string_append_printf(path, "%d", pid);
+    else if (is_code && *at == 'h')
+      g_string_append(path, g_get_host_name());
+    else
+      g_string_append_c(path, *at);
+  }
+  g_autofree char *folder = g_get_current_dir();
+  return g_path_is_absolute(path->str) ? g_strdup(path->str) : g_build_filename(folder, path->str, NULL);
+}
+
+static bool wants_announcements(void) {
+  const char *setting = g_getenv(SETTING_ANNOUNCE);
+  g_autofree char *mode = g_ascii_strdown(setting && *setting ? setting : "auto", -1);
+  if (!text_is_listed(mode, "auto,always,never"))
+    g_printerr("loopspy: %s=%s is not auto, always or never; using auto\n", SETTING_ANNOUNCE, setting);
+  return !strcmp(mode, "always") || (strcmp(mode, "never") != 0 && isatty(STDERR_FILENO));
+}
+
+const RecorderOutputs *outputs_open(const char *program_name, pid_t pid) {
+  outputs.recording = outputs_recording_path(program_name, pid);
+  if (wants_announcements())
+    outputs.announce_fd = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+  return &outputs;
+}
+
+void outputs_release_pipe(void) {
+  if (outputs.announce_fd < 0 || isatty(outputs.announce_fd))
+    return;
+  may_announce = false;
+  // The number stays taken, so that a late write cannot land in another file.
+  dup2(STDERR_FILENO, outputs.announce_fd);
+}

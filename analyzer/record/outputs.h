@@ -1,0 +1,14 @@
+// Where a run's recording and announcements go.
+#pragma once
+
+#include <sys/types.h>
+
+#include "record/recorder.h"
+
+// The absolute path that LOOPSPY_OUTPUT, or the default, gives for a run that starts with this process.
+char *outputs_recording_path(const char *program_name, pid_t pid);
+
+// Opens the announcements, as LOOPSPY_ANNOUNCE says. The result lives as long as the recorder.
+const RecorderOutputs *outputs_open(const char *program_name, pid_t pid);
+// The first process has ended: whoever reads its stderr through a pipe must now see the end of it.
+void outputs_release_pipe(void);

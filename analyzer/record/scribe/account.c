@@ -1,0 +1,221 @@
+#include "record/scribe/account.h"
+
+#include <sys/mman.h>
+
+#include "common/system.h"
+#include "record/scribe/journal.h"
+#include "record/scribe/scribe.h"
+
+typedef struct {
+  const Observer *observer;
+  void *state;
+} Observing;
+
+typedef struct {
+  void *address;
+  size_t size;
+} Memory;
+
+struct Account {
+  Observed observed; // first, so that the one leads to the other
+  Tracer *tracer;
+  int64_t id; // -1 until its record is sent
+  GPtrArray *journals;
+  GArray *observings;
+  Memory pool_memory;
+  uint64_t next_look_ns;
+};
+
+static GQueue accounts = G_QUEUE_INIT;
+static uint64_t next_look_ns = UINT64_MAX; // the earliest of them all
+static bool has_loop;
+static bool has_loop_that_waited;
+
+#define EACH_OBSERVING(name, account)                                                                                  \
+  for (Observing *name = (Observing *)(account)->observings->data, *name##_end = name + (account)->observings->len;    \
+       name < name##_end; name++)
+
+const char *account_name(const Account *account) {
+  return account->observed.name;
+}
+
+const RuntimeReader *account_runtime(const Account *account) {
+  return account->tracer ? tracer_runtime(account->tracer) : NULL;
+}
+
+Observed *account_observed(Account *account) {
+  return &account->observed;
+}
+
+GPtrArray *account_journals(Account *account) {
+  return account->journals;
+}
+
+uint32_t observed_id(Observed *process) {
+  Account *account = (Account *)process;
+  if (account->id < 0) {
+    account->id = (int64_t)scribe_new_id(RECORD_PROCESS);
+    ProcessRecord record = {(uint32_t)account->id, target_pid(process->target), process->name, process->runtime};
+    scribe_send(&(Record){RECORD_PROCESS, .process = record});
+  }
+  return (uint32_t)account->id;
+}
+
+void observed_send(Observed *process, const Record *record) {
+  (void)process;
+  scribe_send(record);
+}
+
+void observed_gap(Observed *process, GapKind kind, const char *what, const char *why, const char *remedy) {
+  scribe_send_gap(&(GapRecord){kind, process->name, what, why, remedy});
+}
+
+uint32_t observed_new_pool_id(Observed *process) {
+  (void)process;
+  return (uint32_t)scribe_new_id(RECORD_POOL);
+}
+
+uint64_t observed_new_starvation_id(Observed *process) {
+  (void)process;
+  return scribe_new_id(RECORD_STARVATION);
+}
+
+void account_check_runtime(Account *account) {
+  const char *trouble = account->tracer ? tracer_trouble(account->tracer) : NULL;
+  if (trouble)
+    observed_gap(&account->observed, GAP_DETAIL, "stacks have native frames only", trouble,
+                 "Use a version of the runtime that this loopspy supports, or a newer loopspy.");
+}
+
+static void look(Account *account, uint64_t now_ns) {
+  account->next_look_ns = UINT64_MAX;
+  EACH_OBSERVING(each, account) {
+    uint64_t due_ns = each->observer->look ? each->observer->look(each->state, now_ns) : UINT64_MAX;
+    account->next_look_ns = MIN(account->next_look_ns, due_ns);
+  }
+  next_look_ns = MIN(next_look_ns, account->next_look_ns);
+}
+
+static void look_now(void *account, void *unused) {
+  (void)unused;
+  look(account, monotonic_ns());
+}
+
+void account_post_look(Account *account) {
+  scribe_post(look_now, account, NULL, 0);
+}
+
+uint64_t accounts_look(uint64_t now_ns) {
+  if (now_ns < next_look_ns)
+    return next_look_ns;
+  next_look_ns = UINT64_MAX;
+  for (GList *link = accounts.head; link; link = link->next) {
+    Account *account = link->data;
+    if (now_ns >= account->next_look_ns)
+      look(account, now_ns);
+    next_look_ns = MIN(next_look_ns, account->next_look_ns);
+  }
+  return next_look_ns;
+}
+
+static void start(void *subject, void *unused) {
+  Account *account = subject;
+  for (const Observer *const *observer = OBSERVERS; *observer && account->tracer; observer++) {
+    Observing observing = {*observer, (*observer)->start(&account->observed)};
+    if (observing.state)
+      g_array_append_val(account->observings, observing);
+  }
+  g_queue_push_tail(&accounts, account);
+  look_now(account, unused);
+}
+
+Account *account_open(Target *target, Tracer *tracer, const char *name) {
+  Account *account = g_new0(Account, 1);
+  account->tracer = tracer ? tracer_ref(tracer) : NULL;
+  const RuntimeReader *runtime = account_runtime(account);
+  account->observed = (Observed){target_ref(target), g_strdup(name), runtime ? runtime->name : "native",
+                                 scribe_start_ns(), scribe_threshold_ns()};
+  account->id = -1;
+  account->journals = g_ptr_array_new();
+  account->observings = g_array_sized_new(false, false, sizeof(Observing), 1);
+  scribe_post(start, account, NULL, 0);
+  return account;
+}
+
+static void take_memory(void *subject, void *data) {
+  Account *account = subject;
+  Memory *memory = data;
+  if (account->pool_memory.address) {
+    munmap(memory->address, memory->size);
+    return;
+  }
+  account->pool_memory = *memory;
+  EACH_OBSERVING(each, account) {
+    if (each->observer->take_memory)
+      each->observer->take_memory(each->state, memory->address, memory->size);
+  }
+  if (!account->tracer)
+    observed_gap(&account->observed, GAP_POOL, "the thread pool was not observed",
+                 "a seccomp filter forbids process_vm_readv", "Allow process_vm_readv.");
+  look_now(account, NULL);
+}
+
+void account_post_memory(Account *account, void *memory, size_t size) {
+  scribe_post(take_memory, account, &(Memory){memory, size}, sizeof(Memory));
+}
+
+void account_take_submitter(Account *account, uint64_t tag, const Stack *stack) {
+  EACH_OBSERVING(each, account) {
+    if (each->observer->take_submitter)
+      each->observer->take_submitter(each->state, tag, stack);
+  }
+}
+
+static void flush_observers(Account *account, uint64_t now_ns, bool is_end) {
+  look(account, now_ns);
+  EACH_OBSERVING(each, account) {
+    each->observer->flush(each->state, now_ns, is_end);
+  }
+}
+
+void accounts_flush(uint64_t now_ns, bool is_for_reader) {
+  for (GList *link = accounts.head; link; link = link->next) {
+    Account *account = link->data;
+    for (guint i = 0; i < account->journals->len; i++)
+      journal_flush(account->journals->pdata[i], now_ns, is_for_reader);
+    flush_observers(account, monotonic_ns(), false);
+  }
+}
+
+static void stop(void *subject, void *end_ns) {
+  Account *account = subject;
+  flush_observers(account, *(uint64_t *)end_ns, true);
+  EACH_OBSERVING(each, account) {
+    each->observer->stop(each->state);
+  }
+  if (account->pool_memory.address)
+    munmap(account->pool_memory.address, account->pool_memory.size);
+  g_queue_remove(&accounts, account);
+  g_array_unref(account->observings);
+  g_ptr_array_unref(account->journals);
+  if (account->tracer)
+    tracer_unref(account->tracer);
+  target_unref(account->observed.target);
+  g_free((char *)account->observed.name);
+  g_free(account);
+}
+
+void account_close(Account *account, uint64_t end_ns) {
+  scribe_post(stop, account, &end_ns, sizeof end_ns);
+}
+
+void accounts_note_loop(bool has_waited) {
+  has_loop = true;
+  has_loop_that_waited |= has_waited;
+}
+
+void accounts_conclude(void) {
+  if (has_loop && !has_loop_that_waited)
+    scribe_send_gap(&(GapRecord){GAP_LOOPS, NULL, "no iteration was measured",
+                                 "the run ended before any loop had waited once", "Let the program run for longer."});
+}

@@ -1,0 +1,170 @@
+#include "record/scribe/episode.h"
+
+#include "common/units.h"
+#include "record/scribe/parts.h"
+#include "record/scribe/scribe.h"
+#include "record/scribe/shapes.h"
+#include "record/scribe/split.h"
+
+enum { MOST_MOMENTS = 2048, FEWEST_CALLBACKS = 3 };
+// The recorder outlives its host, so only a hang needs to be written before it ends.
+static const uint64_t FIRST_REPORT_NS = 500 * NS_PER_MS;
+static const uint64_t LONGEST_DOUBLING_NS = 8 * NS_PER_S;
+
+static const char *keep_text(const char *text) {
+  return text && *text ? g_ref_string_new_intern(text) : NULL;
+}
+
+static void clear_moment(void *element) {
+  Moment *moment = element;
+  stack_unref(moment->named.stack);
+  if (moment->call)
+    g_ref_string_release((char *)moment->call);
+  if (moment->target)
+    g_ref_string_release((char *)moment->target);
+}
+
+Episode *episode_new(void) {
+  Episode *episode = g_new0(Episode, 1);
+  episode->moments = g_array_new(false, false, sizeof(Moment));
+  g_array_set_clear_func(episode->moments, clear_moment);
+  episode->growing_ids = g_array_new(false, false, sizeof(uint64_t));
+  return episode;
+}
+
+void episode_free(Episode *episode) {
+  g_array_unref(episode->moments);
+  g_array_unref(episode->growing_ids);
+  g_free(episode);
+}
+
+// The stack knows what a call is for: a socket may be a look-up's, and an epoll fd a child's.
+static void explain_call(Moment *moment, const Call *call) {
+  const char *lookup = moment->named.stack && call->cause != CAUSE_DNS ? shapes_lookup(moment->named.stack) : NULL;
+  Cause described = moment->named.description.cause;
+  moment->cause = lookup ? CAUSE_DNS : described != CAUSE_UNKNOWN ? described : call->cause;
+  moment->call = keep_text(lookup ? lookup : call->name);
+  moment->target = lookup ? NULL : keep_text(moment->cause == CAUSE_CHILD_PROCESS ? call->child : call->target);
+}
+
+void episode_add(Episode *episode, const Sighting *sighting, const NamedTrace *named) {
+  if (episode->moments->len == MOST_MOMENTS)
+    for (guint i = MOST_MOMENTS; i > 0; i -= 2)
+      g_array_remove_index(episode->moments, i - 1);
+  Moment moment = {.time_ns = sighting->time_ns,
+                   .schedule = sighting->schedule,
+                   .state = sighting->state,
+                   .named = *named,
+                   .call_start_ns = sighting->call.start_ns,
+                   .callback = named->callback ? named->callback : sighting->batch};
+  stack_ref(moment.named.stack);
+  explain_call(&moment, &sighting->call);
+  g_array_append_val(episode->moments, moment);
+  episode->start_cpu_ns = episode->stretch.start_cpu_ns;
+  episode->pauses_ns += sighting->pause_ns;
+}
+
+uint64_t episode_last_seen_ns(const Episode *episode) {
+  return episode->moments->len ? episode_moment(episode, episode->moments->len - 1)->time_ns
+                               : episode->stretch.start_ns;
+}
+
+bool episode_is_due(Episode *episode) {
+  uint64_t age_ns = episode_last_seen_ns(episode) - episode->stretch.start_ns;
+  if (age_ns < MAX(episode->next_report_ns, MAX(FIRST_REPORT_NS, scribe_threshold_ns())))
+    return false;
+  episode->next_report_ns = age_ns + (age_ns < LONGEST_DOUBLING_NS ? age_ns : age_ns / 4);
+  return true;
+}
+
+static bool agree(const Sample *left, const Sample *right) {
+  return left->stack == right->stack && left->cause == right->cause && left->operation == right->operation &&
+         left->call == right->call && left->target == right->target && left->phase == right->phase;
+}
+
+static GArray *gather_samples(const Episode *episode, const Part *part) {
+  GArray *samples = g_array_new(false, false, sizeof(Sample));
+  for (guint i = part->first; i < part->end; i++) {
+    const Moment *moment = episode_moment(episode, i);
+    Sample sample = {.stack = moment->named.stack,
+                     .offset_ns = CLAMP(moment->time_ns, part->start_ns, part->end_ns) - part->start_ns,
+                     .weight_ns = parts_weight_ns(episode, part, i),
+                     .count = 1,
+                     .cause = moment->cause,
+                     .operation = moment->named.description.operation,
+                     .call = moment->call,
+                     .target = moment->target,
+                     .phase = moment->named.description.phase};
+    Sample *last = samples->len ? &g_array_index(samples, Sample, samples->len - 1) : NULL;
+    if (last && agree(last, &sample)) {
+      last->weight_ns += sample.weight_ns;
+      last->count++;
+    } else {
+      g_array_append_val(samples, sample);
+    }
+  }
+  return samples;
+}
+
+static bool has_many_callbacks(const Episode *episode, const Part *part) {
+  unsigned known = 0;
+  unsigned callbacks = 0;
+  uint64_t longest_ns = 0;
+  const Moment *first_of_callback = NULL;
+  for (guint i = part->first; i < part->end; i++) {
+    const Moment *moment = episode_moment(episode, i);
+    if (!moment->callback)
+      continue;
+    known++;
+    if (!first_of_callback || first_of_callback->callback != moment->callback) {
+      first_of_callback = moment;
+      callbacks++;
+    }
+    longest_ns = MAX(longest_ns, moment->time_ns - first_of_callback->time_ns);
+  }
+  return callbacks >= FEWEST_CALLBACKS && 2 * known > part->end - part->first &&
+         longest_ns < MIN(scribe_threshold_ns(), (part->end_ns - part->start_ns) / 4);
+}
+
+static void withdraw_from(Episode *episode, guint first) {
+  for (guint i = first; i < episode->growing_ids->len; i++) {
+    BlockRecord block = {g_array_index(episode->growing_ids, uint64_t, i), episode->loop, .state = BLOCK_WITHDRAWN};
+    scribe_send(&(Record){RECORD_BLOCK, .block = block});
+  }
+  g_array_set_size(episode->growing_ids, first);
+}
+
+void episode_withdraw(Episode *episode) {
+  withdraw_from(episode, 0);
+}
+
+static void send_block(const Episode *episode, const Outcome *outcome, const Part *part, uint64_t id) {
+  g_autoptr(GArray) samples = gather_samples(episode, part);
+  BlockRecord block = {.id = id,
+                       .loop = episode->loop,
+                       .stage = part->stage,
+                       .state = outcome->state == BLOCK_CUT_OFF && part->end_ns < outcome->end_ns ? BLOCK_ENDED
+                                                                                                  : outcome->state,
+                       .start_ns = scribe_run_time(part->start_ns),
+                       .duration_ns = part->end_ns - part->start_ns,
+                       .time = split_time(episode, outcome, part),
+                       .many_callbacks = has_many_callbacks(episode, part),
+                       .samples = (const Sample *)samples->data,
+                       .sample_count = samples->len};
+  block.throttled = block.time.runqueue_ns > 0 && split_was_throttled(episode, outcome);
+  scribe_send(&(Record){RECORD_BLOCK, .block = block});
+}
+
+void episode_report(Episode *episode, const Outcome *outcome, const LoopFacts *facts,
+                    uint32_t (*loop_id)(void *context), void *context) {
+  g_autoptr(GArray) parts = parts_find(episode, outcome, facts);
+  for (guint i = 0; i < parts->len; i++) {
+    episode->loop = loop_id(context);
+    if (i == episode->growing_ids->len)
+      g_array_append_vals(episode->growing_ids, &(uint64_t){scribe_new_id(RECORD_BLOCK)}, 1);
+    send_block(episode, outcome, &g_array_index(parts, Part, i), g_array_index(episode->growing_ids, uint64_t, i));
+  }
+  withdraw_from(episode, parts->len);
+  if (outcome->state != BLOCK_GROWING)
+    g_array_set_size(episode->growing_ids, 0);
+}

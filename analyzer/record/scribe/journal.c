@@ -1,0 +1,361 @@
+#include "record/scribe/journal.h"
+
+#include <sys/mman.h>
+
+#include "common/system.h"
+#include "common/text.h"
+#include "record/scribe/counters.h"
+#include "record/scribe/episode.h"
+#include "record/scribe/scribe.h"
+#include "record/scribe/shapes.h"
+
+enum { MOST_BACKLOG = 2048 };
+
+// What is known of one key.
+typedef struct {
+  uint32_t wait_serial;
+  Trace *unnamed_wait; // named only when needed, so that a healthy run loads no symbols
+  NamedTrace wait;
+  Episode *episode;
+  uint64_t ended_start_ns; // of its last episode
+  _Atomic uint64_t judged_start_ns;
+  _Atomic Interest interest; // in the stretch that began then
+} KeyNotes;
+
+struct Journal {
+  Account *account;
+  SharedThread *slot;
+  pid_t tid;
+  KeyNotes keys[KEY_COUNT];
+  NamedTrace last_named;
+  Counters *counters;
+  int64_t loop_id; // -1 until its record is sent
+  Role sent_role;
+};
+
+bool journal_is_behind(void) {
+  return scribe_backlog() > MOST_BACKLOG;
+}
+
+Role journal_role(const Journal *journal) {
+  const RuntimeReader *runtime = account_runtime(journal->account);
+  RuntimeHints hints = journal->slot->hints;
+  bool is_main_thread = journal->tid == target_pid(account_observed(journal->account)->target);
+  return runtime ? runtime->role(&hints, is_main_thread, journal->slot->serves) : ROLE_MAIN;
+}
+
+Interest journal_interest(const Journal *journal, unsigned key, uint64_t start_ns) {
+  const KeyNotes *notes = &journal->keys[key];
+  return notes->judged_start_ns == start_ns ? notes->interest : INTEREST_OPEN;
+}
+
+static void judge_stretch(KeyNotes *notes, uint64_t start_ns, Interest interest) {
+  notes->judged_start_ns = 0;
+  notes->interest = interest;
+  notes->judged_start_ns = start_ns;
+}
+
+// Sends the loop's record if it is new or has changed.
+static uint32_t loop_id(void *subject) {
+  Journal *journal = subject;
+  Role role = journal_role(journal);
+  if (role != ROLE_HELPER)
+    accounts_note_loop(journal->slot->waits > 0);
+  if (journal->loop_id >= 0 && role == journal->sent_role)
+    return (uint32_t)journal->loop_id;
+  if (journal->loop_id < 0)
+    journal->loop_id = (int64_t)scribe_new_id(RECORD_LOOP);
+  journal->sent_role = role;
+  char name[THREAD_NAME_SIZE];
+  text_copy(name, sizeof name, journal->slot->name);
+  LoopRecord loop = {(uint32_t)journal->loop_id, observed_id(account_observed(journal->account)), journal->tid, name,
+                     role};
+  scribe_send(&(Record){RECORD_LOOP, .loop = loop});
+  return loop.id;
+}
+
+static NamedTrace name_and_free(Trace *trace) {
+  NamedTrace named = trace_name(trace);
+  trace_free(trace);
+  return named;
+}
+
+static void forget_wait(KeyNotes *notes) {
+  if (notes->unnamed_wait)
+    trace_free(notes->unnamed_wait);
+  stack_unref(notes->wait.stack);
+  notes->unnamed_wait = NULL;
+  notes->wait = (NamedTrace){0};
+}
+
+// The stack of the last wait that was sampled on this entry; NULL when there is none, or it is incomplete.
+static const NamedTrace *last_wait(Journal *journal, unsigned key) {
+  KeyNotes *notes = &journal->keys[key];
+  if (notes->unnamed_wait)
+    notes->wait = name_and_free(g_steal_pointer(&notes->unnamed_wait));
+  return notes->wait.stack ? &notes->wait : NULL;
+}
+
+static const NamedTrace *wait_of(Journal *journal, unsigned key, uint32_t serial) {
+  return journal->keys[key].wait_serial == serial ? last_wait(journal, key) : NULL;
+}
+
+// Tells from the stacks of two keys' waits whether the thread is inside a callback of the first, or has left it.
+static void judge_rivals(Journal *journal, unsigned key, const Stretch *stretch) {
+  for (unsigned rival = 0; rival < KEY_COUNT; rival++) {
+    if (!(stretch->rivals >> rival & 1) || journal_interest(journal, key, stretch->start_ns) != INTEREST_OPEN)
+      continue;
+    const NamedTrace *outer = wait_of(journal, key, stretch->serial);
+    const NamedTrace *inner = wait_of(journal, rival, journal->slot->keys[rival].serial);
+    Nesting nesting = outer && inner ? shapes_nesting(outer, inner) : NESTING_UNKNOWN;
+    if (nesting != NESTING_UNKNOWN)
+      judge_stretch(&journal->keys[key], stretch->start_ns, nesting == NESTING_INSIDE ? INTEREST_SURE : INTEREST_NONE);
+  }
+}
+
+// A nested loop's time is already part of the outer block.
+static bool is_inside_another_block(const Journal *journal, unsigned key, uint64_t start_ns) {
+  for (unsigned other = 0; other < KEY_COUNT; other++) {
+    const Episode *outer = journal->keys[other].episode;
+    if (other != key && outer && outer->stretch.start_ns < start_ns &&
+        journal_interest(journal, other, outer->stretch.start_ns) == INTEREST_SURE)
+      return true;
+  }
+  return false;
+}
+
+static bool is_block(const Journal *journal, unsigned key, const Stretch *stretch) {
+  Interest interest = journal_interest(journal, key, stretch->start_ns);
+  if (journal_role(journal) == ROLE_HELPER || is_inside_another_block(journal, key, stretch->start_ns))
+    return false;
+  return interest == INTEREST_SURE || (interest == INTEREST_OPEN && !stretch->is_outranked);
+}
+
+static void report(Journal *journal, unsigned key, Outcome outcome) {
+  Episode *episode = journal->keys[key].episode;
+  if (!is_block(journal, key, &episode->stretch)) {
+    episode_withdraw(episode);
+    return;
+  }
+  // A loop that is made anew, as by each asyncio.run, waits where the last one did.
+  LoopFacts facts = {.wait = episode->moments->len ? last_wait(journal, key) : NULL,
+                     .settled_ns = journal->slot->settled_ns,
+                     .has_waited = journal->slot->waits > 0};
+  episode_report(episode, &outcome, &facts, loop_id, journal);
+}
+
+static void end_episode(KeyNotes *notes) {
+  if (!notes->episode)
+    return;
+  notes->ended_start_ns = notes->episode->stretch.start_ns;
+  episode_free(g_steal_pointer(&notes->episode));
+}
+
+static void drop_episode(KeyNotes *notes) {
+  if (notes->episode)
+    episode_withdraw(notes->episode);
+  end_episode(notes);
+}
+
+static Episode *episode_of(KeyNotes *notes, const Stretch *stretch) {
+  if (notes->episode && notes->episode->stretch.start_ns != stretch->start_ns)
+    drop_episode(notes);
+  if (!notes->episode)
+    notes->episode = episode_new();
+  notes->episode->stretch = *stretch;
+  return notes->episode;
+}
+
+static void report_growth(Journal *journal, unsigned key) {
+  const Episode *episode = journal->keys[key].episode;
+  report(journal, key, (Outcome){.state = BLOCK_GROWING, .end_ns = episode_last_seen_ns(episode), .is_last = true});
+}
+
+static bool is_plausible(uint64_t start_ns, uint64_t end_ns) {
+  return start_ns >= scribe_start_ns() && start_ns <= end_ns && end_ns <= monotonic_ns() + NS_PER_S;
+}
+
+static void take_sighting(void *subject, void *data) {
+  Journal *journal = subject;
+  const Sighting *sighting = data;
+  if (!sighting->repeats) {
+    stack_unref(journal->last_named.stack);
+    journal->last_named = sighting->trace ? name_and_free(sighting->trace) : (NamedTrace){0};
+    account_check_runtime(journal->account);
+  }
+  for (unsigned key = 0; key < KEY_COUNT; key++) {
+    const Stretch *stretch = &sighting->stretches[key];
+    KeyNotes *notes = &journal->keys[key];
+    if (!is_plausible(stretch->start_ns, sighting->time_ns) || stretch->start_ns == notes->ended_start_ns)
+      continue;
+    Episode *episode = episode_of(notes, stretch);
+    episode_add(episode, sighting, &journal->last_named);
+    judge_rivals(journal, key, stretch);
+    const Stack *stack = journal->last_named.stack;
+    if (stretch->kind == STRETCH_GUESS && stack && !shapes_is_worker(stack))
+      judge_stretch(notes, stretch->start_ns, INTEREST_NONE);
+    if (episode_is_due(episode))
+      report_growth(journal, key);
+  }
+}
+
+void journal_post_sighting(Journal *journal, const Sighting *sighting) {
+  scribe_post(take_sighting, journal, sighting, sizeof *sighting);
+}
+
+static void take_ending(void *subject, void *data) {
+  Journal *journal = subject;
+  const Ending *ending = data;
+  const EndedStretch *ended = &ending->stretch;
+  unsigned key = ended->key % KEY_COUNT;
+  if (!is_plausible(ended->start_ns, ended->end_ns))
+    return;
+  Stretch stretch = {.start_ns = ended->start_ns,
+                     .paused_ns = ended->paused_ns,
+                     .serial = ended->serial,
+                     .kind = ended->kind,
+                     .is_outranked = ended->is_outranked,
+                     .before = ending->before};
+  Outcome outcome = {BLOCK_ENDED, ended->end_ns, ended->is_last, .has_counters = true, ended->cpu_ns, ending->after};
+  if (ended->runqueue_ns)
+    outcome.after = (Schedule){ended->end_ns, .runqueue_ns = ended->runqueue_ns, .throttles = ending->after.throttles};
+  episode_of(&journal->keys[key], &stretch);
+  report(journal, key, outcome);
+  end_episode(&journal->keys[key]);
+}
+
+void journal_post_ending(Journal *journal, const Ending *ending) {
+  scribe_post(take_ending, journal, ending, sizeof *ending);
+}
+
+static void take_drop(void *subject, void *start_ns) {
+  KeyNotes *notes = subject;
+  if (notes->episode && notes->episode->stretch.start_ns == *(uint64_t *)start_ns)
+    drop_episode(notes);
+}
+
+void journal_post_drop(Journal *journal, unsigned key, uint64_t start_ns) {
+  scribe_post(take_drop, &journal->keys[key], &start_ns, sizeof start_ns);
+}
+
+static bool has_other_waiter(Journal *journal, uint64_t object) {
+  GPtrArray *journals = account_journals(journal->account);
+  for (guint i = 0; object && i < journals->len; i++) {
+    const Journal *other = journals->pdata[i];
+    for (unsigned key = 0; other != journal && key < KEY_COUNT; key++)
+      if (other->slot->keys[key].object == object)
+        return true;
+  }
+  return false;
+}
+
+// The thread took the wait that it is in for the opposite, or for the same; either way the swap leaves it right.
+static void correct_wait_under_way(SharedThread *slot, const ParkSite *site, Key *key) {
+  uint64_t start_ns = key->start_ns;
+  if (slot->mark.kind != MARK_PARK || slot->mark.frame != site->frame)
+    return;
+  if (site->verdict == SITE_PARKS)
+    atomic_compare_exchange_strong(&key->start_ns, &start_ns, 0);
+  else if (!start_ns && key->object)
+    atomic_compare_exchange_strong(&key->start_ns, &start_ns, slot->mark.start_ns);
+}
+
+static void judge_park_site(Journal *journal, const Evidence *evidence, const NamedTrace *park) {
+  SharedThread *slot = journal->slot;
+  ParkSite *site = &slot->sites[evidence->index % PARK_SITE_COUNT];
+  unsigned key = slot->current % KEY_COUNT;
+  bool is_shared = has_other_waiter(journal, slot->keys[key].object);
+  const NamedTrace *wait = is_shared ? last_wait(journal, key) : NULL;
+  if (site->frame != evidence->serial || (is_shared && !wait && !shapes_is_worker(park->stack)))
+    return;
+  site->verdict = shapes_is_park(park, wait) ? SITE_PARKS : SITE_BLOCKS;
+  correct_wait_under_way(slot, site, &slot->keys[key]);
+}
+
+static void take_evidence(void *subject, void *data) {
+  Journal *journal = subject;
+  const Evidence *evidence = data;
+  if (evidence->kind == EVIDENCE_WAIT) {
+    KeyNotes *notes = &journal->keys[evidence->index % KEY_COUNT];
+    forget_wait(notes);
+    notes->unnamed_wait = evidence->trace;
+    notes->wait_serial = (uint32_t)evidence->serial;
+    return;
+  }
+  NamedTrace named = name_and_free(evidence->trace);
+  if (evidence->kind == EVIDENCE_PARK)
+    judge_park_site(journal, evidence, &named);
+  else if (evidence->kind == EVIDENCE_CALLER)
+    counters_take_caller(journal->counters, evidence->index, named.stack);
+  else
+    account_take_submitter(journal->account, evidence->index, named.stack);
+  stack_unref(named.stack);
+}
+
+void journal_post_evidence(Journal *journal, const Evidence *evidence) {
+  scribe_post(take_evidence, journal, evidence, sizeof *evidence);
+}
+
+void journal_flush(Journal *journal, uint64_t now_ns, bool is_for_reader) {
+  for (unsigned key = 0; is_for_reader && key < KEY_COUNT; key++)
+    if (journal->keys[key].episode)
+      report_growth(journal, key);
+  if (journal->slot->waits || journal->loop_id >= 0)
+    counters_flush(journal->counters, loop_id(journal), now_ns, is_for_reader);
+}
+
+static void start(void *subject, void *unused) {
+  (void)unused;
+  Journal *journal = subject;
+  g_ptr_array_add(account_journals(journal->account), journal);
+}
+
+Journal *journal_open(Account *account, SharedThread *slot, pid_t tid) {
+  Journal *journal = g_new0(Journal, 1);
+  journal->account = account;
+  journal->slot = slot;
+  journal->tid = tid;
+  journal->loop_id = -1;
+  journal->counters = counters_new(slot);
+  scribe_post(start, journal, NULL, 0);
+  return journal;
+}
+
+typedef struct {
+  Stretch stretches[KEY_COUNT];
+  uint64_t end_ns;
+  bool is_clean;
+} Closing;
+
+static void stop(void *subject, void *data) {
+  Journal *journal = subject;
+  const Closing *closing = data;
+  for (unsigned key = KEY_COUNT; key-- > 0;) {
+    const Stretch *stretch = &closing->stretches[key];
+    KeyNotes *notes = &journal->keys[key];
+    if (is_plausible(stretch->start_ns, closing->end_ns) && stretch->start_ns != notes->ended_start_ns) {
+      bool has_ended = closing->is_clean && stretch->kind == STRETCH_AFTER;
+      episode_of(notes, stretch);
+      judge_rivals(journal, key, stretch);
+      report(journal, key, (Outcome){has_ended ? BLOCK_ENDED : BLOCK_CUT_OFF, closing->end_ns, .is_last = true});
+    } else if (notes->episode) {
+      episode_withdraw(notes->episode);
+    }
+  }
+  for (unsigned key = 0; key < KEY_COUNT; key++) {
+    end_episode(&journal->keys[key]);
+    forget_wait(&journal->keys[key]);
+  }
+  journal_flush(journal, closing->end_ns, true);
+  g_ptr_array_remove_fast(account_journals(journal->account), journal);
+  counters_free(journal->counters);
+  stack_unref(journal->last_named.stack);
+  munmap(journal->slot, sizeof *journal->slot);
+  g_free(journal);
+}
+
+void journal_close(Journal *journal, const Stretch stretches[KEY_COUNT], uint64_t end_ns, bool is_clean) {
+  Closing closing = {.end_ns = end_ns, .is_clean = is_clean};
+  memcpy(closing.stretches, stretches, sizeof closing.stretches);
+  scribe_post(stop, journal, &closing, sizeof closing);
+}

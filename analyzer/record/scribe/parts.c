@@ -1,0 +1,134 @@
+#include "record/scribe/parts.h"
+
+#include "record/scribe/scribe.h"
+#include "record/scribe/shapes.h"
+
+// A Stage, or one of these.
+typedef int Verdict;
+enum { UNDECIDED = STAGE_COUNT, NO_LOOP };
+
+typedef struct {
+  StretchKind kind;
+  bool is_last;
+  const LoopFacts *facts;
+} Setting;
+
+static Verdict judge_outside(const Setting *setting) {
+  if (setting->kind == STRETCH_FIRST)
+    return setting->facts->has_waited ? STAGE_STARTUP : NO_LOOP;
+  // A runtime that does not know this loop's wait for one cannot say that the thread is outside it.
+  const NamedTrace *wait = setting->facts->wait;
+  if (!wait || wait->description.place != PLACE_CALLBACK)
+    return UNDECIDED;
+  return setting->is_last ? STAGE_SHUTDOWN : NO_LOOP;
+}
+
+static Verdict judge_by_place(const Moment *moment, const Setting *setting) {
+  uint64_t settled_ns = setting->facts->settled_ns;
+  switch (moment->named.description.place) {
+  case PLACE_BOOTING:
+    return STAGE_STARTUP;
+  case PLACE_LOADING:
+    return settled_ns && settled_ns <= moment->time_ns ? STAGE_RUNNING : STAGE_STARTUP;
+  case PLACE_CALLBACK:
+    return STAGE_RUNNING;
+  case PLACE_OUTSIDE:
+    return judge_outside(setting);
+  case PLACE_EXITING:
+    return STAGE_SHUTDOWN;
+  default:
+    return UNDECIDED;
+  }
+}
+
+static Verdict judge_by_shape(const Moment *moment, const Setting *setting) {
+  const Stack *stack = moment->named.stack;
+  const NamedTrace *wait = setting->facts->wait;
+  if (shapes_has_stepped_aside(stack))
+    return NO_LOOP;
+  if (setting->kind == STRETCH_GUESS)
+    return shapes_is_worker(stack) ? STAGE_RUNNING : NO_LOOP;
+  if (setting->kind == STRETCH_FIRST)
+    return shapes_is_dispatched(stack) ? STAGE_RUNNING : UNDECIDED;
+  if (shapes_is_exiting(stack))
+    return STAGE_SHUTDOWN;
+  // A worker's thread may go on to other work, and come back.
+  if (wait && moment->named.reaches_root && shapes_is_worker(wait->stack) && !shapes_is_worker(stack))
+    return NO_LOOP;
+  Answer is_inside = wait && setting->is_last ? shapes_is_inside_loop(&moment->named, wait) : ANSWER_UNKNOWN;
+  return is_inside == ANSWER_UNKNOWN ? UNDECIDED : is_inside == ANSWER_YES ? STAGE_RUNNING : STAGE_SHUTDOWN;
+}
+
+static Verdict judge(const Moment *moment, const Setting *setting) {
+  if (setting->kind == STRETCH_AFTER || !moment->named.stack)
+    return UNDECIDED;
+  Verdict verdict = judge_by_place(moment, setting);
+  return verdict != UNDECIDED ? verdict : judge_by_shape(moment, setting);
+}
+
+// What the stretch is until a sample shows otherwise. A thread that makes a loop for others has no startup.
+static Verdict presume(const Setting *setting) {
+  switch (setting->kind) {
+  case STRETCH_FIRST:
+    return setting->facts->has_waited ? STAGE_STARTUP : NO_LOOP;
+  case STRETCH_GUESS:
+    return NO_LOOP;
+  case STRETCH_AFTER:
+    return setting->is_last ? STAGE_SHUTDOWN : STAGE_STARTUP;
+  default:
+    return STAGE_RUNNING;
+  }
+}
+
+static uint64_t midpoint_ns(const Episode *episode, guint moment) {
+  uint64_t before_ns = episode_moment(episode, moment - 1)->time_ns;
+  return before_ns + (episode_moment(episode, moment)->time_ns - before_ns) / 2;
+}
+
+// Samples grow sparse, and a long startup must not lend the running part a block's worth of time.
+static uint64_t border_ns(const Episode *episode, guint moment, Verdict before, Verdict after) {
+  uint64_t middle_ns = midpoint_ns(episode, moment);
+  uint64_t reach_ns = scribe_threshold_ns() / 4;
+  if (after == STAGE_RUNNING)
+    return MAX(middle_ns, episode_moment(episode, moment)->time_ns - reach_ns);
+  if (before == STAGE_RUNNING)
+    return MIN(middle_ns, episode_moment(episode, moment - 1)->time_ns + reach_ns);
+  return middle_ns;
+}
+
+static void keep_if_block(GArray *parts, Part part, Verdict verdict) {
+  part.stage = (Stage)verdict;
+  if (verdict != NO_LOOP && part.end_ns >= part.start_ns + scribe_threshold_ns())
+    g_array_append_val(parts, part);
+}
+
+GArray *parts_find(const Episode *episode, const Outcome *outcome, const LoopFacts *facts) {
+  Setting setting = {episode->stretch.kind, outcome->is_last, facts};
+  GArray *parts = g_array_new(false, false, sizeof(Part));
+  Part part = {.start_ns = episode->stretch.start_ns};
+  Verdict verdict = presume(&setting);
+  // Before the first wait, what shows nothing is startup. Elsewhere it goes with the first sample that does.
+  bool is_open = setting.kind != STRETCH_FIRST;
+  for (; part.end < episode->moments->len && episode_moment(episode, part.end)->time_ns <= outcome->end_ns;
+       part.end++) {
+    Verdict next = judge(episode_moment(episode, part.end), &setting);
+    if (next == UNDECIDED)
+      continue;
+    if (next != verdict && part.end > 0 && !is_open) {
+      part.end_ns = border_ns(episode, part.end, verdict, next);
+      keep_if_block(parts, part, verdict);
+      part = (Part){.start_ns = part.end_ns, .first = part.end, .end = part.end};
+    }
+    verdict = next;
+    is_open = false;
+  }
+  part.end_ns = outcome->end_ns;
+  keep_if_block(parts, part, verdict);
+  return parts;
+}
+
+uint64_t parts_weight_ns(const Episode *episode, const Part *part, guint moment) {
+  uint64_t from_ns = moment == part->first ? part->start_ns : midpoint_ns(episode, moment);
+  uint64_t to_ns = moment + 1 == part->end ? part->end_ns : midpoint_ns(episode, moment + 1);
+  return to_ns > from_ns ? to_ns - from_ns : 0;
+}

@@ -1,0 +1,30 @@
+// The naming thread. Other threads hand it work, which it does in order; only it sends records.
+#pragma once
+
+#include "record/recorder.h"
+
+void scribe_start(const RecorderClient *client, const RunRecord *run, uint64_t start_ns);
+// Does all the work that is left, and ends the recording.
+void scribe_finish(void);
+
+typedef void ScribeWork(void *subject, void *data);
+// The data is copied.
+void scribe_post(ScribeWork *work, void *subject, const void *data, size_t size);
+// How much work is waiting.
+int scribe_backlog(void);
+
+// Sends the gap, unless the run has had the same one. Its remedy must be static.
+void scribe_post_gap(const GapRecord *gap);
+// Sends what has gathered up to now. For a reader that waits, it sends all there is, and then closes its connection.
+enum { NO_READER = -1 };
+void scribe_post_checkpoint(int reader_connection);
+
+// The rest is for the naming thread itself.
+void scribe_send(const Record *record);
+void scribe_send_gap(const GapRecord *gap);
+uint64_t scribe_threshold_ns(void);
+uint64_t scribe_start_ns(void);
+// From CLOCK_MONOTONIC to the recording's time.
+uint64_t scribe_run_time(uint64_t time_ns);
+// Numbers the records of each type from 0.
+uint64_t scribe_new_id(RecordType type);

@@ -1,0 +1,152 @@
+#include "record/watch/procfs.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "common/system.h"
+#include "common/text.h"
+
+enum { FILE_SIZE = 4096 };
+
+static bool read_text(int fd, char text[FILE_SIZE]) {
+  ssize_t length = pread(fd, text, FILE_SIZE - 1, 0);
+  text[MAX(length, 0)] = 0;
+  return length > 0;
+}
+
+static bool read_file(int folder_fd, const char *path, char text[FILE_SIZE]) {
+  int fd = openat(folder_fd, path, O_RDONLY | O_CLOEXEC);
+  if (fd < 0)
+    return false;
+  bool is_read = read_text(fd, text);
+  SYSTEM_CALL(close, fd);
+  return is_read;
+}
+
+static bool read_task_file(int process_fd, pid_t tid, const char *name, char text[FILE_SIZE]) {
+  char path[64];
+  g_snprintf(path, sizeof path, "task/%d/%s", tid, name);
+  return read_file(process_fd, path, text);
+}
+
+static uint64_t number_after(const char *text, const char *label) {
+  const char *at = strstr(text, label);
+  return at ? strtoull(at + strlen(label), NULL, 10) : 0;
+}
+
+Schedule procfs_schedule(const ProcThread *thread) {
+  char text[FILE_SIZE];
+  if (!read_task_file(thread->process_fd, thread->tid, "schedstat", text))
+    return (Schedule){0};
+  char *at = text;
+  Schedule schedule = {.time_ns = monotonic_ns()};
+  schedule.cpu_ns = strtoull(at, &at, 10);
+  schedule.runqueue_ns = strtoull(at, &at, 10);
+  schedule.turns = strtoull(at, &at, 10);
+  return schedule;
+}
+
+bool procfs_state(const ProcThread *thread, ThreadState *state) {
+  char text[FILE_SIZE];
+  // The thread's name, in brackets, may hold anything.
+  const char *name_end = read_task_file(thread->process_fd, thread->tid, "stat", text) ? strrchr(text, ')') : NULL;
+  char letter = name_end && name_end[1] ? name_end[2] : 'X';
+  if (letter == 'R')
+    *state = THREAD_RUNNABLE;
+  else if (letter == 'D')
+    *state = THREAD_IN_DISK_WAIT;
+  else
+    *state = letter == 'T' || letter == 't' ? THREAD_STOPPED : THREAD_ASLEEP;
+  return letter != 'X' && letter != 'Z';
+}
+
+bool procfs_syscall(const ProcThread *thread, SyscallState *state) {
+  char text[FILE_SIZE];
+  target_assume_rights(thread->target);
+  bool is_read = read_task_file(thread->process_fd, thread->tid, "syscall", text);
+  int error = errno;
+  target_restore_rights(thread->target);
+  errno = error;
+  *state = (SyscallState){.is_running = !is_read || text_starts_with(text, "running"), .number = NO_SYSCALL};
+  if (state->is_running)
+    return is_read;
+  char *at = text;
+  state->number = strtol(at, &at, 10);
+  for (size_t i = 0; state->number >= 0 && i < 6; i++) {
+    uint64_t argument = strtoull(at, &at, 16);
+    if (i < G_N_ELEMENTS(state->arguments))
+      state->arguments[i] = argument;
+  }
+  state->sp = strtoull(at, &at, 16);
+  state->pc = strtoull(at, &at, 16);
+  return true;
+}
+
+bool procfs_has_tracer(const ProcThread *thread) {
+  char text[FILE_SIZE];
+  return read_task_file(thread->process_fd, thread->tid, "status", text) && number_after(text, "\nTracerPid:");
+}
+
+static pid_t innermost_tid(int process_fd, pid_t tid) {
+  char text[FILE_SIZE];
+  char *line = read_task_file(process_fd, tid, "status", text) ? strstr(text, "\nNSpid:") : NULL;
+  if (!line)
+    return 0;
+  *strchrnul(line + 1, '\n') = 0;
+  const char *last = strrchr(line, '\t');
+  return last ? (pid_t)strtol(last, NULL, 10) : 0;
+}
+
+pid_t procfs_outer_tid(int process_fd, pid_t inner_tid) {
+  int tasks_fd = openat(process_fd, "task", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+  DIR *tasks = tasks_fd < 0 ? NULL : fdopendir(tasks_fd);
+  if (!tasks)
+    return 0;
+  pid_t found = 0;
+  for (struct dirent *entry; !found && (entry = readdir(tasks));) {
+    pid_t tid = (pid_t)strtol(entry->d_name, NULL, 10);
+    if (tid && innermost_tid(process_fd, tid) == inner_tid)
+      found = tid;
+  }
+  closedir(tasks);
+  return found;
+}
+
+// Inside a container the upper part of the path is not mounted, and the walk up reaches the container's own cgroup.
+static int open_quota_above(const char *root, char *group) {
+  for (char *slash = group + strlen(group); slash; slash = strrchr(group, '/')) {
+    *slash = 0;
+    g_autofree char *path = g_strconcat(root, group, "/cpu.stat", NULL);
+    char text[FILE_SIZE];
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd >= 0 && read_text(fd, text) && number_after(text, "nr_periods"))
+      return fd;
+    if (fd >= 0)
+      close(fd);
+  }
+  return -1;
+}
+
+int procfs_open_quota(int process_fd) {
+  char text[FILE_SIZE];
+  if (!read_file(process_fd, "cgroup", text))
+    return -1;
+  g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
+  int fd = -1;
+  for (char **line = lines; *line && fd < 0; line++) {
+    g_auto(GStrv) fields = g_strsplit(*line, ":", 3);
+    if (g_strv_length(fields) == 3 && (!*fields[1] || text_is_listed("cpu", fields[1])))
+      fd = open_quota_above(*fields[1] ? "/sys/fs/cgroup/cpu" : "/sys/fs/cgroup", fields[2]);
+  }
+  return fd;
+}
+
+uint64_t procfs_throttles(int quota_fd) {
+  char text[FILE_SIZE];
+  return quota_fd >= 0 && read_text(quota_fd, text) ? number_after(text, "nr_throttled") : 0;
+}

@@ -1,0 +1,34 @@
+// What /proc says of a thread.
+#pragma once
+
+#include "record/sighting.h"
+
+typedef struct {
+  Target *target;
+  int process_fd; // its /proc folder, which stays this process's even if the pid is used again
+  pid_t tid;
+} ProcThread;
+
+// Leaves `throttles` 0. time_ns is 0 on failure.
+Schedule procfs_schedule(const ProcThread *thread);
+bool procfs_state(const ProcThread *thread, ThreadState *state);
+
+enum { NO_SYSCALL = -1 };
+typedef struct {
+  bool is_running; // then nothing else is known
+  long number;
+  uint64_t arguments[3];
+  uint64_t sp;
+  uint64_t pc;
+} SyscallState;
+
+// Needs the right to trace the thread. On failure errno says why.
+bool procfs_syscall(const ProcThread *thread, SyscallState *state);
+bool procfs_has_tracer(const ProcThread *thread);
+
+// Our id for the thread that a process in another pid namespace knows by inner_tid; 0 when it has none.
+pid_t procfs_outer_tid(int process_fd, pid_t inner_tid);
+
+// Opens the cpu.stat of the nearest cgroup that puts a quota on the process. Returns -1 when none does.
+int procfs_open_quota(int process_fd);
+uint64_t procfs_throttles(int quota_fd);

@@ -1,0 +1,362 @@
+#include "record/watch/sampler.h"
+
+#include <errno.h>
+
+#include "common/system.h"
+#include "record/watch/calls.h"
+#include "record/watch/rights.h"
+#include "record/watch/stop.h"
+
+// A sleeper that has run for less than this since its stop has only gone back into the same call.
+static const uint64_t RESTART_CPU_NS = 200 * NS_PER_US;
+enum { MOST_EVIDENCE_TRIES = 64 };
+
+struct Sampler {
+  Watch *watch;
+  Sighting sighting; // being taken
+  bool is_stopping;
+  bool is_sighted; // in the stop
+  int evidence_tries;
+  uint32_t evidence_serial; // of the mark that was last taken as evidence
+
+  // Of the last sighting that had a stack, to tell whether the thread has moved since.
+  uint32_t mark_serial;
+  uint64_t turns;
+
+  // Of the last stop, as /proc gives too few registers to unwind from, and calls a restarted sleep by another name.
+  Registers stopped_registers;
+  SyscallState stopped_call;
+  uint64_t stopped_cpu_ns;
+};
+
+Sampler *sampler_new(Watch *watch) {
+  Sampler *sampler = g_new0(Sampler, 1);
+  sampler->watch = watch;
+  return sampler;
+}
+
+bool sampler_is_busy(const Sampler *sampler) {
+  return sampler->is_stopping;
+}
+
+static void release(const Sampler *sampler) {
+  SharedThread *slot = sampler->watch->slot;
+  if (atomic_exchange(&slot->hold, false) && slot->mark.frame)
+    word_wake(&slot->hold);
+}
+
+static void end_stop(Sampler *sampler) {
+  Image *image = sampler->watch->image;
+  sampler->is_stopping = false;
+  if (--image->stops_under_way == 0)
+    image->shared->last_stop_ns = monotonic_ns();
+  release(sampler);
+}
+
+void sampler_free(Sampler *sampler) {
+  if (sampler->is_stopping) {
+    stop_forget(sampler->watch->thread.tid);
+    end_stop(sampler);
+  }
+  g_free(sampler);
+}
+
+static void discard(Trace *trace) {
+  if (trace)
+    trace_free(trace);
+}
+
+static Trace *copy_stack(const Sampler *sampler, const Registers *registers, bool after_call) {
+  Image *image = sampler->watch->image;
+  const SharedThread *slot = sampler->watch->slot;
+  RuntimeHints hints = slot->hints;
+  if (journal_is_behind())
+    return NULL;
+  errno = EPERM;
+  Trace *trace = image->tracer ? trace_copy(image->tracer, registers, after_call, slot->stack_top, &hints) : NULL;
+  if (!trace)
+    image_note_loss(image, LOSS_ALL_STACKS, errno);
+  return trace;
+}
+
+static Registers some_registers(uint64_t pc, uint64_t sp) {
+  return (Registers){.values = {[REGISTER_PC] = pc, [REGISTER_SP] = sp}, .known = 1 << REGISTER_PC | 1 << REGISTER_SP};
+}
+
+static Trace *copy_stack_above_hook(const Sampler *sampler, uint64_t frame) {
+  Image *image = sampler->watch->image;
+  FrameRecord record;
+  errno = EPERM;
+  if (!image->tracer || !target_read(image->target, frame, &record, sizeof record)) {
+    image_note_loss(image, LOSS_ALL_STACKS, errno);
+    return NULL;
+  }
+  Registers registers = some_registers(record.return_address, frame + sizeof record);
+  registers.values[REGISTER_FP] = record.caller_fp;
+  registers.known |= 1 << REGISTER_FP;
+  return copy_stack(sampler, &registers, true);
+}
+
+// Returns false when the thread is in no hooked call.
+static bool read_mark(const SharedThread *slot, Mark *mark) {
+  uint64_t frame = slot->mark.frame;
+  uint32_t serial = slot->mark.serial;
+  *mark = slot->mark;
+  mark->frame = frame;
+  mark->serial = serial;
+  return frame != 0;
+}
+
+static bool is_still_in(const SharedThread *slot, const Mark *mark) {
+  return slot->mark.frame == mark->frame && slot->mark.serial == mark->serial;
+}
+
+static void drop_ended_stretches(Sampler *sampler) {
+  const SharedThread *slot = sampler->watch->slot;
+  for (unsigned i = 0; i < KEY_COUNT; i++)
+    if (slot->keys[i].start_ns != sampler->sighting.stretches[i].start_ns)
+      sampler->sighting.stretches[i].start_ns = 0;
+}
+
+static uint64_t oldest_start_ns(const Sighting *sighting) {
+  uint64_t oldest_ns = UINT64_MAX;
+  for (unsigned i = 0; i < KEY_COUNT; i++)
+    if (sighting->stretches[i].start_ns)
+      oldest_ns = MIN(oldest_ns, sighting->stretches[i].start_ns);
+  return oldest_ns;
+}
+
+// Returns whether it was posted with a stack.
+static bool post(Sampler *sampler) {
+  Sighting *sighting = &sampler->sighting;
+  bool has_stack = sighting->trace || sighting->repeats;
+  if (oldest_start_ns(sighting) == UINT64_MAX) {
+    discard(sighting->trace);
+    return false;
+  }
+  if (sighting->trace)
+    trace_decode(sighting->trace);
+  if (!sighting->repeats)
+    sampler->mark_serial = sampler->turns = 0;
+  journal_post_sighting(sampler->watch->journal, sighting);
+  return has_stack;
+}
+
+// Returns false when the call ended before its stack was had.
+static bool sight_in_hook(Sampler *sampler, const Mark *mark) {
+  Watch *watch = sampler->watch;
+  Sighting *sighting = &sampler->sighting;
+  if (mark->kind == MARK_WAIT)
+    sighting->stretches[watch->slot->current % KEY_COUNT].start_ns = 0;
+  sighting->repeats = sampler->mark_serial && sampler->mark_serial == mark->serial;
+  sighting->trace = sighting->repeats ? NULL : copy_stack_above_hook(sampler, mark->frame);
+  sighting->call = calls_from_mark(watch, mark, oldest_start_ns(sighting));
+  if (!is_still_in(watch->slot, mark)) {
+    discard(g_steal_pointer(&sighting->trace));
+    sighting->repeats = false;
+    sighting->call = (Call){.cause = CAUSE_CPU};
+    return false;
+  }
+  drop_ended_stretches(sampler);
+  if (post(sampler))
+    sampler->mark_serial = mark->serial;
+  return true;
+}
+
+// A stop that meets a restarted sleep learns nothing new of the call.
+static void name_restarted_call(const Sampler *sampler, SyscallState *call) {
+  if (call->number == SYS_restart_syscall && call->sp == sampler->stopped_call.sp)
+    *call = sampler->stopped_call;
+}
+
+static void copy_in_stop(void *context, const ThreadRegisters *thread_registers) {
+  Sampler *sampler = context;
+  Registers registers = {.known = (1ULL << REGISTER_COUNT) - 1};
+  registers_in_dwarf_order(thread_registers, registers.values);
+  SyscallState call = {.sp = registers.values[REGISTER_SP], .pc = registers.values[REGISTER_PC]};
+  call.number = registers_syscall(thread_registers, call.arguments);
+  // It is then in a hook, waiting for the recorder to let go.
+  if (sampler->watch->slot->mark.frame)
+    call.number = NO_SYSCALL;
+  name_restarted_call(sampler, &call);
+  sampler->stopped_registers = registers;
+  sampler->stopped_call = call;
+  sampler->stopped_cpu_ns = sampler->sighting.schedule.cpu_ns;
+  sampler->is_sighted = true;
+  sampler->sighting.time_ns = monotonic_ns();
+  drop_ended_stretches(sampler);
+  if (oldest_start_ns(&sampler->sighting) != UINT64_MAX)
+    sampler->sighting.trace = copy_stack(sampler, &registers, false);
+}
+
+static void post_after_stop(void *context, uint64_t pause_ns) {
+  Sampler *sampler = context;
+  Sighting *sighting = &sampler->sighting;
+  end_stop(sampler);
+  if (!sampler->is_sighted)
+    return;
+  sighting->call =
+      calls_from_syscall(sampler->watch, &sampler->stopped_call, sighting->state, oldest_start_ns(sighting));
+  sighting->pause_ns = sighting->state == THREAD_RUNNABLE ? pause_ns : 0;
+  post(sampler);
+}
+
+// Returns false when the thread may not be stopped.
+static bool sight_in_stop(Sampler *sampler) {
+  Watch *watch = sampler->watch;
+  Image *image = watch->image;
+  if (rights()->stop_barred || !image->tracer) {
+    image_note_loss(image, image->tracer ? LOSS_RUNNING_STACKS : LOSS_ALL_STACKS, EPERM);
+    return false;
+  }
+  sampler->is_stopping = true;
+  sampler->is_sighted = false;
+  image->stops_under_way++;
+  // An exec sets its flag and then reads ours, so one of the two sides sees the other.
+  image->shared->last_stop_ns = STOP_UNDER_WAY;
+  int error = EBUSY;
+  if (watch->slot->hold && !image->shared->exec_ns && !image->shared->forbids_stops)
+    error = stop_begin(image->target, watch->thread.tid, (StopHandler){copy_in_stop, post_after_stop, sampler});
+  if (!error)
+    return true;
+  end_stop(sampler);
+  ThreadState state;
+  if (procfs_state(&watch->thread, &state))
+    image_note_loss(image, procfs_has_tracer(&watch->thread) ? LOSS_TO_DEBUGGER : LOSS_RUNNING_STACKS, error);
+  return false;
+}
+
+static bool is_where_it_was_stopped(const Sampler *sampler, const SyscallState *call) {
+  return call->sp == sampler->stopped_call.sp && call->pc == sampler->stopped_call.pc &&
+         sampler->sighting.schedule.cpu_ns - sampler->stopped_cpu_ns < RESTART_CPU_NS;
+}
+
+static void sight_asleep(Sampler *sampler, SyscallState *call) {
+  Watch *watch = sampler->watch;
+  Sighting *sighting = &sampler->sighting;
+  uint64_t turns = sighting->schedule.turns;
+  Registers registers =
+      is_where_it_was_stopped(sampler, call) ? sampler->stopped_registers : some_registers(call->pc, call->sp);
+  name_restarted_call(sampler, call);
+  sighting->repeats = turns && turns == sampler->turns;
+  sighting->trace = sighting->repeats ? NULL : copy_stack(sampler, &registers, false);
+  sighting->call = calls_from_syscall(watch, call, sighting->state, oldest_start_ns(sighting));
+  if (procfs_schedule(&watch->thread).turns != turns) {
+    discard(sighting->trace);
+    return;
+  }
+  drop_ended_stretches(sampler);
+  if (post(sampler))
+    sampler->turns = turns;
+}
+
+static void sight_without_stack(Sampler *sampler) {
+  Sighting *sighting = &sampler->sighting;
+  if (sighting->state != THREAD_RUNNABLE)
+    sighting->call.cause = sighting->state == THREAD_STOPPED ? CAUSE_STOPPED : CAUSE_UNKNOWN;
+  drop_ended_stretches(sampler);
+  post(sampler);
+}
+
+// Returns false when the thread was in a hooked call that ended too soon.
+static bool sight(Sampler *sampler) {
+  Watch *watch = sampler->watch;
+  Mark mark;
+  if (read_mark(watch->slot, &mark) && sight_in_hook(sampler, &mark))
+    return true;
+  // From here on a hook waits before it makes its call, so a thread that is found in none cannot be stopped in one.
+  watch->slot->hold = true;
+  SyscallState call;
+  bool is_known = procfs_syscall(&watch->thread, &call);
+  if (!is_known)
+    image_note_loss(watch->image, LOSS_ALL_STACKS, errno);
+  if (read_mark(watch->slot, &mark)) {
+    // Held, the thread stays in this call, or at the door of the next.
+    bool is_sighted = sight_in_hook(sampler, &mark);
+    release(sampler);
+    return is_sighted;
+  }
+  if (is_known && call.is_running)
+    sampler->sighting.state = THREAD_RUNNABLE;
+  else if (is_known && sampler->sighting.state == THREAD_RUNNABLE)
+    sampler->sighting.state = THREAD_ASLEEP;
+  bool wants_stop = call.is_running || (calls_survives_stop(call.number) && !is_where_it_was_stopped(sampler, &call));
+  if (is_known && wants_stop && sight_in_stop(sampler))
+    return true;
+  release(sampler);
+  if (call.is_running)
+    sight_without_stack(sampler);
+  else
+    sight_asleep(sampler, &call);
+  return true;
+}
+
+void sampler_take_sighting(Sampler *sampler, const Stretch stretches[KEY_COUNT]) {
+  Watch *watch = sampler->watch;
+  Sighting *sighting = &sampler->sighting;
+  *sighting = (Sighting){.time_ns = monotonic_ns(), .call.cause = CAUSE_CPU};
+  memcpy(sighting->stretches, stretches, sizeof sighting->stretches);
+  if (watch->image->shared->exec_ns || !procfs_state(&watch->thread, &sighting->state))
+    return;
+  sighting->schedule = procfs_schedule(&watch->thread);
+  sighting->schedule.throttles = image_throttles(watch->image, sighting->time_ns);
+  sighting->batch = watch->slot->ready > 1 ? watch->slot->sources + 1ULL : 0;
+  if (sighting->state == THREAD_STOPPED)
+    sight_without_stack(sampler);
+  else if (!sight(sampler))
+    sight(sampler);
+}
+
+static void post_evidence(Sampler *sampler, Evidence evidence) {
+  trace_decode(evidence.trace);
+  if (evidence.kind == EVIDENCE_WAIT) {
+    Key *key = &sampler->watch->slot->keys[evidence.index % KEY_COUNT];
+    key->sampled_serial = (uint32_t)evidence.serial;
+  }
+  sampler->evidence_tries = 0;
+  journal_post_evidence(sampler->watch->journal, &evidence);
+}
+
+void sampler_serve_request(Sampler *sampler) {
+  static const EvidenceKind KINDS[] = {
+      [REQUEST_WAIT] = EVIDENCE_WAIT, [REQUEST_CALLER] = EVIDENCE_CALLER, [REQUEST_SUBMITTER] = EVIDENCE_SUBMITTER};
+  SharedThread *slot = sampler->watch->slot;
+  Request *request = &slot->request;
+  uint32_t turn = request->turn;
+  if (!(turn & 1))
+    return;
+  Evidence evidence = {.kind = KINDS[request->purpose % G_N_ELEMENTS(KINDS)], .index = request->tag};
+  evidence.serial = slot->keys[evidence.index % KEY_COUNT].serial;
+  evidence.trace = copy_stack_above_hook(sampler, request->frame);
+  bool has_stood_still = atomic_compare_exchange_strong(&request->turn, &turn, turn + 1);
+  word_wake(&request->turn);
+  if (evidence.trace && has_stood_still)
+    post_evidence(sampler, evidence);
+  else
+    discard(evidence.trace);
+}
+
+bool sampler_take_evidence(Sampler *sampler) {
+  SharedThread *slot = sampler->watch->slot;
+  Mark mark;
+  if (sampler->is_stopping || sampler->evidence_tries >= MOST_EVIDENCE_TRIES || !read_mark(slot, &mark))
+    return false;
+  const Key *key = &slot->keys[slot->current % KEY_COUNT];
+  const ParkSite *site = &slot->sites[mark.site % PARK_SITE_COUNT];
+  Evidence evidence;
+  if (mark.kind == MARK_WAIT && key->sampled_serial != key->serial)
+    evidence = (Evidence){EVIDENCE_WAIT, (uint64_t)(key - slot->keys), key->serial, NULL};
+  else if (mark.kind == MARK_PARK && site->verdict == SITE_UNJUDGED && mark.serial != sampler->evidence_serial)
+    evidence = (Evidence){EVIDENCE_PARK, (uint64_t)(site - slot->sites), mark.frame, NULL};
+  else
+    return false;
+  sampler->evidence_tries++;
+  evidence.trace = copy_stack_above_hook(sampler, mark.frame);
+  if (evidence.trace && is_still_in(slot, &mark)) {
+    sampler->evidence_serial = mark.serial;
+    post_evidence(sampler, evidence);
+  } else {
+    discard(evidence.trace);
+  }
+  return true;
+}

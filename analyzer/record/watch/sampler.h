@@ -1,0 +1,20 @@
+// Takes one thread's samples, by the gentlest means that its state allows, and posts them to its journal.
+#pragma once
+
+#include "record/watch/watch.h"
+
+typedef struct Sampler Sampler;
+
+Sampler *sampler_new(Watch *watch);
+void sampler_free(Sampler *sampler);
+
+// Whether it waits for the thread to stop.
+bool sampler_is_busy(const Sampler *sampler);
+
+// The sample is dropped for any of the stretches that has ended meanwhile.
+void sampler_take_sighting(Sampler *sampler, const Stretch stretches[KEY_COUNT]);
+// Answers the thread if it has asked for a sample.
+void sampler_serve_request(Sampler *sampler);
+// Takes the stack of a loop's wait or a park site, if the thread is in one that is not known yet. Returns whether it
+// tried.
+bool sampler_take_evidence(Sampler *sampler);

@@ -1,0 +1,28 @@
+// Stops a thread with ptrace, for as long as it takes to copy its registers and stack.
+#pragma once
+
+#include "common/arch.h"
+#include "stacks/target.h"
+
+typedef struct {
+  // Called while the thread stands still.
+  void (*copy)(void *context, const ThreadRegisters *registers);
+  // Called once it runs again, or has gone.
+  void (*resumed)(void *context, uint64_t pause_ns);
+  void *context;
+} StopHandler;
+
+// Returns an fd that is readable when stop_collect has work.
+int stop_prepare(void);
+
+// Returns 0, or the errno of a thread that cannot be seized. The handler may run before this returns, or much later: a
+// thread stops only when it has a core and has left the kernel.
+int stop_begin(Target *target, pid_t tid, StopHandler handler);
+
+// Serves the threads that have stopped. While stop_is_pending, call it at least every STOP_CHECK_NS.
+void stop_collect(void);
+bool stop_is_pending(void);
+#define STOP_CHECK_NS (100 * NS_PER_MS)
+
+// The handler will not be called.
+void stop_forget(pid_t tid);

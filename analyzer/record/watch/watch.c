@@ -1,0 +1,217 @@
+#include "record/watch/watch.h"
+
+#include <string.h>
+
+#include "common/system.h"
+#include "record/watch/sampler.h"
+
+// To be woken costs the loop more than a look costs the recorder, so it sleeps only after a long quiet.
+static const uint64_t QUIET_NS = 300 * NS_PER_MS;
+static const uint64_t READING_PERIOD_NS = 100 * NS_PER_MS;
+static const uint64_t LONGEST_INTERVAL_NS = 250 * NS_PER_MS;
+// The first stretch may turn from startup to running at any moment, so for a while it is sampled closely.
+static const uint64_t CLOSE_INTERVAL_NS = 8 * NS_PER_MS;
+static const uint64_t CLOSE_WATCH_NS = 5 * NS_PER_S;
+// A stretch that another key outranks is most likely an abandoned loop's.
+static const uint64_t OUTRANKED_WATCH_NS = 2 * NS_PER_S;
+enum { SAMPLES_PER_DOUBLING = 16, SAMPLES_PER_THRESHOLD = 8 };
+
+// The run's budget: 100 samples a second, with 3 s in hand. A block's first sample draws on another, ten times as big.
+static const uint64_t SAMPLE_PRICE_NS = 10 * NS_PER_MS;
+static const uint64_t FIRST_SAMPLE_PRICE_NS = NS_PER_MS;
+static const uint64_t CREDIT_NS = 3 * NS_PER_S;
+static uint64_t sample_debt_ns;
+static uint64_t first_sample_debt_ns;
+
+static uint64_t threshold_ns;
+
+void watch_set_threshold(uint64_t run_threshold_ns) {
+  threshold_ns = run_threshold_ns;
+}
+
+static Schedule read_schedule(Watch *watch, uint64_t now_ns) {
+  Schedule reading = procfs_schedule(&watch->thread);
+  reading.throttles = image_throttles(watch->image, now_ns);
+  if (reading.time_ns) {
+    memmove(watch->readings + 1, watch->readings, sizeof watch->readings - sizeof reading);
+    watch->readings[0] = reading;
+  }
+  return reading;
+}
+
+static Schedule reading_before(const Watch *watch, uint64_t time_ns) {
+  size_t i = 0;
+  while (i < READING_COUNT - 1 && watch->readings[i].time_ns > time_ns)
+    i++;
+  return watch->readings[i];
+}
+
+Watch *watch_open(Image *image, SharedThread *slot, pid_t tid) {
+  Watch *watch = g_new0(Watch, 1);
+  watch->image = image;
+  watch->slot = slot;
+  watch->thread = (ProcThread){image->target, image->process_fd, tid};
+  watch->journal = journal_open(image->account, slot, tid);
+  watch->sampler = sampler_new(watch);
+  watch->last_change_ns = monotonic_ns();
+  Schedule first = read_schedule(watch, watch->last_change_ns);
+  for (size_t i = 1; i < READING_COUNT; i++)
+    watch->readings[i].throttles = first.throttles;
+  slot->is_attended = true;
+  return watch;
+}
+
+static void read_stretches(const Watch *watch, Stretch stretches[KEY_COUNT]) {
+  SharedThread *slot = watch->slot;
+  for (size_t i = 0; i < KEY_COUNT; i++) {
+    const Key *key = &slot->keys[i];
+    stretches[i] = (Stretch){.start_ns = key->start_ns};
+    if (!stretches[i].start_ns)
+      continue;
+    stretches[i].start_cpu_ns = key->start_cpu_ns;
+    stretches[i].paused_ns = slot->paused_ns - key->start_paused_ns;
+    stretches[i].serial = key->serial;
+    stretches[i].kind = key->kind;
+    stretches[i].rivals = key->rivals;
+    stretches[i].is_outranked = key_is_outranked(slot->keys, key);
+  }
+}
+
+// While the naming thread is behind, blocks wait in the ring, unless this is their last chance.
+static void drain_ring(Watch *watch, uint64_t now_ns, bool is_last) {
+  SharedThread *slot = watch->slot;
+  uint32_t waiting = slot->ring_written - watch->ring_read;
+  if (!waiting)
+    return;
+  Schedule earlier = watch->readings[READING_COUNT - 1];
+  Schedule after = read_schedule(watch, now_ns);
+  for (uint32_t count = MIN(waiting, RING_SIZE); count > 0 && (is_last || !journal_is_behind()); count--) {
+    Ending ending = {slot->ring[watch->ring_read++ % RING_SIZE], .after = after};
+    const Stretch *followed = &watch->followed[ending.stretch.key % KEY_COUNT].stretch;
+    ending.before = reading_before(watch, ending.stretch.start_ns);
+    if (followed->start_ns == ending.stretch.start_ns)
+      ending.before = followed->before;
+    else if (ending.before.time_ns > ending.stretch.start_ns)
+      ending.before = earlier;
+    journal_post_ending(watch->journal, &ending);
+  }
+  slot->ring_read = watch->ring_read;
+}
+
+// The stretches were read before the ring was drained, so one that is gone and had no ending stayed short.
+static void follow(Watch *watch, const Stretch stretches[KEY_COUNT], uint64_t now_ns) {
+  for (unsigned i = 0; i < KEY_COUNT; i++) {
+    Followed *followed = &watch->followed[i];
+    if (followed->stretch.start_ns != stretches[i].start_ns) {
+      if (followed->is_sampled)
+        journal_post_drop(watch->journal, i, followed->stretch.start_ns);
+      *followed = (Followed){.stretch.before = reading_before(watch, stretches[i].start_ns),
+                             .due_ns = stretches[i].start_ns + threshold_ns / 2};
+      watch->last_change_ns = now_ns;
+    }
+    Schedule before = followed->stretch.before;
+    followed->stretch = stretches[i];
+    followed->stretch.before = before;
+  }
+  if (watch->waits != watch->slot->waits)
+    watch->last_change_ns = now_ns;
+  watch->waits = watch->slot->waits;
+}
+
+static bool is_worth_sampling(const Watch *watch, unsigned key, uint64_t now_ns) {
+  const Stretch *stretch = &watch->followed[key].stretch;
+  Interest interest = journal_interest(watch->journal, key, stretch->start_ns);
+  if (!stretch->start_ns || interest == INTEREST_NONE)
+    return false;
+  return interest == INTEREST_SURE || !stretch->is_outranked || now_ns - stretch->start_ns < OUTRANKED_WATCH_NS;
+}
+
+static uint64_t interval_ns(const Stretch *stretch, uint64_t now_ns) {
+  uint64_t age_ns = now_ns - stretch->start_ns;
+  uint64_t longest_ns = stretch->kind == STRETCH_ITERATION ? LONGEST_INTERVAL_NS : 4 * LONGEST_INTERVAL_NS;
+  if (stretch->kind == STRETCH_FIRST && age_ns < CLOSE_WATCH_NS)
+    longest_ns = CLOSE_INTERVAL_NS;
+  uint64_t shortest_ns = MIN(threshold_ns / SAMPLES_PER_THRESHOLD, CLOSE_INTERVAL_NS);
+  return CLAMP(age_ns / SAMPLES_PER_DOUBLING, shortest_ns, longest_ns);
+}
+
+// Returns the time at which the budget allows a sample, and pays for it if that is now.
+static uint64_t draw_on_budget(bool is_first, uint64_t now_ns) {
+  uint64_t *debt_ns = is_first ? &first_sample_debt_ns : &sample_debt_ns;
+  if (*debt_ns > now_ns + CREDIT_NS)
+    return *debt_ns - CREDIT_NS;
+  *debt_ns = MAX(*debt_ns, now_ns) + (is_first ? FIRST_SAMPLE_PRICE_NS : SAMPLE_PRICE_NS);
+  return now_ns;
+}
+
+static void sample(Watch *watch, uint64_t now_ns) {
+  Stretch stretches[KEY_COUNT] = {0};
+  for (unsigned i = 0; i < KEY_COUNT; i++) {
+    Followed *followed = &watch->followed[i];
+    if (!is_worth_sampling(watch, i, now_ns) || followed->stretch.start_ns + threshold_ns / 2 > now_ns)
+      continue;
+    stretches[i] = followed->stretch;
+    followed->is_sampled = true;
+    followed->due_ns = now_ns + interval_ns(&followed->stretch, now_ns);
+  }
+  sampler_take_sighting(watch->sampler, stretches);
+}
+
+// Returns when the next sample is due.
+static uint64_t sample_if_due(Watch *watch, uint64_t now_ns) {
+  uint64_t next_ns = UINT64_MAX;
+  for (unsigned i = 0; i < KEY_COUNT; i++) {
+    Followed *followed = &watch->followed[i];
+    if (!is_worth_sampling(watch, i, now_ns))
+      continue;
+    if (followed->due_ns <= now_ns)
+      followed->due_ns = draw_on_budget(!followed->is_sampled, now_ns);
+    if (followed->due_ns <= now_ns)
+      sample(watch, now_ns);
+    next_ns = MIN(next_ns, MAX(followed->due_ns, now_ns + threshold_ns / (2 * SAMPLES_PER_THRESHOLD)));
+  }
+  return next_ns;
+}
+
+static bool is_in_a_long_stretch(const Watch *watch) {
+  for (unsigned i = 0; i < KEY_COUNT; i++)
+    if (watch->followed[i].is_sampled)
+      return true;
+  return false;
+}
+
+uint64_t watch_look(Watch *watch, uint64_t now_ns) {
+  SharedThread *slot = watch->slot;
+  sampler_serve_request(watch->sampler);
+  if (sampler_is_busy(watch->sampler))
+    return UINT64_MAX; // the stop will wake the recorder
+  Stretch stretches[KEY_COUNT];
+  read_stretches(watch, stretches);
+  drain_ring(watch, now_ns, false);
+  if (slot->ring_written != watch->ring_read)
+    return now_ns + threshold_ns / 2;
+  follow(watch, stretches, now_ns);
+  uint64_t next_ns = journal_role(watch->journal) == ROLE_HELPER ? UINT64_MAX : sample_if_due(watch, now_ns);
+  if (now_ns >= watch->next_evidence_ns && sampler_take_evidence(watch->sampler))
+    watch->next_evidence_ns = now_ns + READING_PERIOD_NS;
+  if (watch->last_change_ns > watch->readings[0].time_ns + READING_PERIOD_NS && !is_in_a_long_stretch(watch))
+    read_schedule(watch, now_ns);
+  // A stretch may begin just as the flag is set, so one more look follows before the recorder sleeps.
+  bool is_quiet = now_ns > watch->last_change_ns + QUIET_NS;
+  bool will_wake_us = is_quiet && slot->wants_look;
+  if (slot->wants_look != is_quiet)
+    slot->wants_look = is_quiet;
+  return will_wake_us ? next_ns : MIN(next_ns, now_ns + threshold_ns / 2);
+}
+
+void watch_close(Watch *watch, uint64_t end_ns, bool is_clean) {
+  sampler_free(watch->sampler);
+  Stretch stretches[KEY_COUNT];
+  read_stretches(watch, stretches);
+  drain_ring(watch, end_ns, true);
+  follow(watch, stretches, end_ns);
+  for (unsigned i = 0; i < KEY_COUNT; i++)
+    stretches[i] = watch->followed[i].stretch;
+  journal_close(watch->journal, stretches, end_ns, is_clean);
+  g_free(watch);
+}

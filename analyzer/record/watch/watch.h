@@ -1,0 +1,36 @@
+// Keeps an eye on one thread's slot, and decides when to sample it.
+#pragma once
+
+#include "record/scribe/journal.h"
+#include "record/watch/image.h"
+#include "record/watch/procfs.h"
+
+enum { READING_COUNT = 8 };
+
+typedef struct {
+  Stretch stretch;
+  uint64_t due_ns;
+  bool is_sampled;
+} Followed;
+
+typedef struct Watch {
+  Image *image;
+  SharedThread *slot;
+  ProcThread thread;
+  Journal *journal;
+  struct Sampler *sampler;
+  Followed followed[KEY_COUNT];
+  uint32_t ring_read;
+  Schedule readings[READING_COUNT]; // from outside blocks, newest first
+  uint64_t waits;
+  uint64_t last_change_ns;
+  uint64_t next_evidence_ns;
+} Watch;
+
+void watch_set_threshold(uint64_t threshold_ns);
+
+Watch *watch_open(Image *image, SharedThread *slot, pid_t tid);
+// Returns when to look next; UINT64_MAX once the thread has been asked to say when it wakes.
+uint64_t watch_look(Watch *watch, uint64_t now_ns);
+// `is_clean` tells an exit or an exec from a kill.
+void watch_close(Watch *watch, uint64_t end_ns, bool is_clean);
