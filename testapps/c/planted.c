@@ -1,0 +1,64 @@
+#include "planted.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+#include "steps.h"
+
+enum { MOST_NOTES = 4096, CALM_TICKS = 10 };
+
+static struct {
+  const char *function;
+  int line;
+  double ms;
+} notes[MOST_NOTES];
+static int note_count;
+
+static char **next_step;
+static int repeats_done;
+static int ticks_to_wait = CALM_TICKS;
+
+double planted_now_ms(void) {
+  struct timespec now;
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  return (double)now.tv_sec * 1e3 + (double)now.tv_nsec / 1e6;
+}
+
+void planted_note(const char *function, int line, double started_ms) {
+  double ms = planted_now_ms() - started_ms;
+  if (note_count < MOST_NOTES)
+    notes[note_count++] = (__typeof__(notes[0])){function, line, ms};
+}
+
+static void print_notes(void) {
+  for (int i = 0; i < note_count; i++)
+    printf("truth {\"function\": \"%s\", \"line\": %d, \"ms\": %.3f}\n", notes[i].function, notes[i].line, notes[i].ms);
+}
+
+void planted_prepare(int argc, char **argv) {
+  (void)argc;
+  next_step = argv + 1;
+  atexit(print_notes);
+}
+
+// A step may begin with "N*", to run on N ticks in a row.
+bool planted_tick(void) {
+  if (ticks_to_wait-- > 0)
+    return true;
+  if (!*next_step)
+    return false;
+  const char *step = *next_step;
+  const char *star = strchr(step, '*');
+  const char *kind = star ? star + 1 : step;
+  size_t kind_length = strcspn(kind, ":");
+  char *text = "";
+  double ms = kind[kind_length] ? strtod(kind + kind_length + 1, &text) : 0;
+  if (++repeats_done >= (star ? strtol(step, NULL, 10) : 1)) {
+    repeats_done = 0;
+    ticks_to_wait = *++next_step ? 2 : CALM_TICKS;
+  }
+  steps_find(kind, kind_length)(ms, text + (*text == ':'));
+  return true;
+}

@@ -1,0 +1,8 @@
+// A Go program, which no preload can watch.
+package main
+
+import "time"
+
+func main() {
+	time.Sleep(10 * time.Millisecond)
+}

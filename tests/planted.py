@@ -1,0 +1,45 @@
+"""Compares a report with what a program measured of its own planted blocks."""
+
+import pytest
+
+
+def built(lab, name):
+    """A program of mk/loops.mk. One that needs a large toolchain may be absent."""
+    program = lab.app(f"loops/{name}")
+    if not program.exists():
+        pytest.skip(f"{name} was not built: its toolchain is not installed")
+    return program
+
+
+def assert_same_length(block, truth):
+    """The iteration holds the planted step, and a busy machine may keep the thread from its core around the step."""
+    lost_ms = block["duration_ms"] - block["own_ms"]
+    assert truth["ms"] - 0.05 <= block["duration_ms"] <= truth["ms"] + lost_ms + 1, (block, truth)
+
+
+def planted_blocks(report, truths):
+    """The block of each truth, which must be the only ones that the program is blamed for."""
+    blocks = report.own_blocks()
+    assert len(blocks) == len(truths), (blocks, truths)
+    return blocks
+
+
+def assert_found(report, truths):
+    """Each planted block is reported once, at its length, with its function and line. Returns their findings."""
+    assert truths
+    findings = []
+    for block, truth in zip(planted_blocks(report, truths), truths):
+        assert_same_length(block, truth)
+        finding = report.finding_of(block)
+        assert (finding["culprit"]["function"], finding["culprit"]["line"]) == (truth["function"], truth["line"])
+        findings.append(finding)
+    return findings
+
+
+def assert_healthy(report):
+    assert any(loop["role"] == "main" and loop["iterations"] > 0 for loop in report["loops"])
+    assert report.own_blocks() == []
+
+
+def functions(finding):
+    return [frame["function"] for frame in finding["stack"]]
