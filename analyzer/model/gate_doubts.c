@@ -59,19 +59,21 @@ static void doubt_patterns(Verdict *verdict) {
   for (const char *const *pattern = verdict->policy->scope.processes; *pattern; pattern++)
     if (!has_judged_loop(verdict, NULL, *pattern))
       verdict_doubt(verdict, ALL_LIMITS, "Give a part of one of the names that are left out.",
-                    "--process %s matches no process with a loop to judge.", *pattern);
+                    "--process %s matches no process with a loop to judge%s.", *pattern,
+                    verdict->policy->scope.warmup_ns ? " after the warm-up" : "");
 }
 
+// A run without any loop has a gap that says why.
 static void doubt_run(Verdict *verdict, const Run *run) {
-  if (has_judged_loop(verdict, run, NULL))
+  if (has_judged_loop(verdict, run, NULL) || verdict->doubts->len)
     return;
-  if (verdict->policy->scope.warmup_ns)
-    verdict_doubt(verdict, ALL_LIMITS, "Shorten --warmup, or run for longer.", "no loop ran after the warm-up.");
-  else if (verdict->omissions[OMITTED_PACKAGE_MANAGER].processes->len)
-    verdict_doubt(verdict, ALL_LIMITS, "Check that the script starts a program with an event loop.",
-                  "no event loop was seen but a package manager's.");
-  else if (!verdict->doubts->len)
-    verdict_doubt(verdict, ALL_LIMITS, "loopspy report shows what was seen.", "no event loop was seen.");
+  bool has_warmup = verdict->policy->scope.warmup_ns;
+  verdict_doubt(verdict, ALL_LIMITS,
+                has_warmup ? "Shorten --warmup, or run for longer."
+                           : "Check that the script starts a program with an event loop.",
+                has_warmup ? "%s has no loop to judge after the warm-up."
+                           : "%s has no event loop but a package manager's.",
+                run->path);
 }
 
 static void doubt_threshold(Verdict *verdict, LimitId id) {

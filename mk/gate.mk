@@ -1,0 +1,2 @@
+# What the tests of the command line and the gate need.
+TEST_DEBS += groff-base npm python3-markdown-it python3-pytest-asyncio python3-yaml
