@@ -21,13 +21,16 @@ static void take(void *context, const Record *recorded) {
   g_autofree JobGroup *holders = NULL;
   g_autofree JobGroup *waiters = NULL;
   if (record.type == RECORD_BLOCK) {
-    record.block.samples = samples = name_samples(filter->folders, record.block.samples, record.block.sample_count);
+    samples = name_samples(filter->folders, record.block.samples, record.block.sample_count);
+    record.block.samples = samples;
   } else if (record.type == RECORD_CALLS) {
     record.calls.caller = debug_folders_name(filter->folders, record.calls.caller);
   } else if (record.type == RECORD_STARVATION) {
     StarvationRecord *starvation = &record.starvation;
-    starvation->holders = holders = name_groups(filter->folders, starvation->holders, starvation->holder_count);
-    starvation->waiters = waiters = name_groups(filter->folders, starvation->waiters, starvation->waiter_count);
+    holders = name_groups(filter->folders, starvation->holders, starvation->holder_count);
+    waiters = name_groups(filter->folders, starvation->waiters, starvation->waiter_count);
+    starvation->holders = holders;
+    starvation->waiters = waiters;
   }
   filter->next.take(filter->next.context, &record);
 }

@@ -4,8 +4,8 @@
 
 #include <string.h>
 
-// Generated code has no cheap check, and a library seldom takes its place.
-enum { GENERATED_CODE_TRUST_US = G_USEC_PER_SEC };
+// Memory that is no file's has no cheap check, and a library seldom takes its place.
+enum { ANONYMOUS_TRUST_US = G_USEC_PER_SEC };
 
 struct AddressSpace {
   Process *process;
@@ -13,6 +13,7 @@ struct AddressSpace {
   Maps maps;
   int64_t read_us; // the last attempt to read the maps
   int64_t seen_unix_us;
+  uint64_t stray_pc; // the last that was in no code: a coroutine's stack ends in the same one every time
   char *program;
   GHashTable *modules; // start of its region -> Module; those that have been opened
 };
@@ -120,18 +121,19 @@ bool address_space_find_symbol(AddressSpace *space, const char *name, SymbolScop
   return find_symbol_among(space, true, name, scope, symbol) || find_symbol_among(space, false, name, scope, symbol);
 }
 
-static bool is_current(AddressSpace *space, const Region *region, int64_t since_us) {
+static bool is_current(AddressSpace *space, uint64_t pc, int64_t since_us) {
   if (space->read_us >= since_us)
     return true;
+  const Region *region = maps_find(&space->maps, pc);
   if (!is_module(region))
-    return region && region->executable && since_us - space->read_us < GENERATED_CODE_TRUST_US;
+    return ((region && region->executable) || pc == space->stray_pc) && since_us - space->read_us < ANONYMOUS_TRUST_US;
   const Module *module = module_of(space, region);
   return module->binary && module_is_in_place(module, space->process);
 }
 
 Code address_space_find_code(AddressSpace *space, uint64_t pc, int64_t since_us) {
   g_mutex_lock(&space->lock);
-  if (!is_current(space, maps_find(&space->maps, pc), since_us))
+  if (!is_current(space, pc, since_us))
     read_maps(space);
   const Region *region = maps_find(&space->maps, pc);
   Code code = {0};
@@ -139,6 +141,8 @@ Code address_space_find_code(AddressSpace *space, uint64_t pc, int64_t since_us)
     code.module = module_ref(module_of(space, region));
   else
     code.generated = region && region->executable;
+  if (!code.module && !code.generated)
+    space->stray_pc = pc;
   g_mutex_unlock(&space->lock);
   return code;
 }

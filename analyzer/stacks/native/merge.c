@@ -63,10 +63,14 @@ static void keep_both_ends(GPtrArray *frames) {
   g_ptr_array_insert(frames, INNER_DEPTH, marker(OMITTED_FRAMES));
 }
 
+// Guards the names of every binary. Held during slow work, so nothing but naming takes it.
+G_LOCK_DEFINE_STATIC(names);
+
 const Stack *merge_stacks(const Walk *walk, const GArray *runtime_frames, Process *process) {
   g_autoptr(GPtrArray) frames = g_ptr_array_new();
   const RuntimeFrame *runtime = (const RuntimeFrame *)runtime_frames->data;
   guint next = 0;
+  G_LOCK(names);
   for (guint i = 0; i < walk->frames->len; i++) {
     const NativeFrame *native = &g_array_index(walk->frames, NativeFrame, i);
     for (; next < runtime_frames->len && runtime[next].stack_address < native->stack_end; next++)
@@ -77,6 +81,7 @@ const Stack *merge_stacks(const Walk *walk, const GArray *runtime_frames, Proces
   }
   for (; next < runtime_frames->len; next++)
     add_runtime(frames, &runtime[next], walk, process);
+  G_UNLOCK(names);
   keep_both_ends(frames);
   return stack_intern((const Frame *const *)frames->pdata, frames->len);
 }

@@ -1,4 +1,4 @@
-// Names a walk's frames and puts a runtime's frames in their places among them. For one thread at a time.
+// Names a walk's frames and puts a runtime's frames in their places among them.
 #pragma once
 
 #include "stacks/native/walk.h"

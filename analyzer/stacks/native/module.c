@@ -3,6 +3,7 @@
 #include "stacks/native/files.h"
 #include "stacks/native/memory_image.h"
 #include "stacks/native/origin.h"
+#include "stacks/native/symbol_table.h"
 
 #include <errno.h>
 #include <string.h>
@@ -81,6 +82,9 @@ Module *module_open(Process *process, const Region *region, const char *program,
     if (module->binary && !find_bias(module->binary, region, &module->bias))
       g_clear_pointer(&module->binary, binary_unref);
   }
+  Span symbol;
+  if (module->binary && symbol_table_find(module->binary, NODE_ENTRY_SYMBOL, SYMBOLS_EXPORTED, &symbol))
+    module->origin = ORIGIN_RUNTIME;
   return module;
 }
 

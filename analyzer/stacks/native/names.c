@@ -68,9 +68,12 @@ static bool is_stub(const Binary *binary, uint64_t address) {
 
 static const Frame *make_frame(Frame frame, const char *function, const SourcePlace *source) {
   frame.function = function;
-  frame.file = source->file;
-  frame.line = source->line;
-  frame.origin = origin_of_code(frame.origin, function, source->file);
+  // Split DWARF has lines but no inlined calls, so another's line may belong to code inlined into the user's function.
+  if (source->function || origin_of_code(ORIGIN_USER, NULL, source->file) == ORIGIN_USER) {
+    frame.file = source->file;
+    frame.line = source->line;
+  }
+  frame.origin = origin_of_code(frame.origin, function, frame.file);
   return frame_intern(&frame);
 }
 

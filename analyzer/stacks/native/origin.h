@@ -3,6 +3,9 @@
 
 #include "recording/stack.h"
 
+// node::Start. Whatever exports it is Node, under any name, as in a single executable application.
+#define NODE_ENTRY_SYMBOL "_ZN4node5StartEiPPc"
+
 // `program` is the path of the process's executable, or NULL.
 Origin origin_of_module(const char *path, const char *program);
 
