@@ -43,7 +43,7 @@ static void write_words(const char *text, FILE *out) {
     while (length && strchr(".,;:", (*word)[length - 1]))
       length--;
     g_autofree char *core = g_strndup(*word, length);
-    bool is_plain = g_regex_match_simple("^\\(?(\\p{L}[\\p{L}\\d'-]*|\\d[\\d.,]*%?)\\)?$", core, 0, 0);
+    bool is_plain = g_regex_match_simple("^\\(?(\\p{L}[\\p{L}\\d'/-]*|\\d[\\d.,]*%?)\\)?$", core, 0, 0);
     if (is_plain || length == 0) {
       fputs(*word, out);
     } else {
@@ -83,9 +83,7 @@ static void write_stack(const Stack *stack, const char *directory, FILE *out) {
   // An indented block, as no text can end one. The empty lines let Markdown into the HTML.
   fputs("\n<details><summary>Stack</summary>\n\n", out);
   for (uint32_t i = 0; i < MIN(stack->depth, MAX_FRAMES); i++) {
-    g_autofree char *name = frame_name(stack->frames[i]);
-    g_autofree char *place = frame_place(stack->frames[i], directory);
-    g_autofree char *line = g_strjoin(*place ? "  " : "", name, place, NULL);
+    g_autofree char *line = frame_text(stack->frames[i], directory);
     g_autofree char *safe = terminal_safe(line);
     fprintf(out, "    %s\n", safe);
   }
@@ -115,7 +113,8 @@ static void write_finding(const Finding *finding, guint index, FILE *out) {
 }
 
 static void write_pool(const Pool *pool, FILE *out) {
-  write_sentence("- In ", g_strdup(pool->process->name), "", out);
+  fputs("- In ", out);
+  write_code(pool->process->name, false, out);
   fprintf(out, ", %u thread%s, %s job%s%s: queue depth max %s.", pool->size, plural(pool->size),
           count_text(pool->all.jobs).text, plural(pool->all.jobs), pool->sampled ? " (sampled)" : "",
           count_text(pool->depth.max).text);
@@ -147,7 +146,7 @@ static void write_calls(const Report *report, FILE *out) {
         out);
   for (guint i = 0; i < MIN(report->calls->len, MAX_ROWS); i++) {
     const Call *call = report->calls->pdata[i];
-    g_autofree char *caller = blame_trail(&(Attribution){.culprit = call->caller}, directory, 0);
+    g_autofree char *caller = call->caller ? frame_text(call->caller, directory) : NULL;
     const char *cells[] = {call->name, call->target, caller};
     for (size_t cell = 0; cell < G_N_ELEMENTS(cells); cell++) {
       fputs("| ", out);

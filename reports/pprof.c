@@ -4,6 +4,7 @@
 #include <zlib.h>
 
 #include "common/units.h"
+#include "model/identity.h"
 #include "recording/names.h"
 #include "reports/profile.h"
 #include "reports/wording.h"
@@ -87,7 +88,7 @@ static guint string_index(Profile *profile, const char *text) {
 // pprof merges functions by name, which would make all anonymous ones one.
 static char *function_name(const Frame *frame, const char *directory) {
   g_autofree char *name = frame_name(frame);
-  if (frame->function || !frame->file)
+  if (frame_has_name(frame) || !frame->file)
     return g_steal_pointer(&name);
   g_autofree char *place = frame_place(frame, directory);
   return g_strdup_printf("%s %s", name, place);

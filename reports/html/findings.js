@@ -49,7 +49,8 @@ function findingBody({ finding, worst }) {
       fact("Source", source && el("code", source)),
       fact("Call", call && el("code", call), target && [" ", el("code.quiet", target)]),
       fact("Where the time of all its blocks went", split && splitNodes(split)),
-      fact("Longest block", el("p", `${durationText(worst.longest)} at ${timeText(worst.start)} in ${loopText(worst.loop)}`),
+      fact("Longest block",
+        el("p", `${durationText(worst.longest)} at ${timeText(worst.start)} in ${loopText(worst.loop)}`),
         button("Show on the timeline", () => emit("select", worst), { className: "more" })),
       el("p.hint", "Finding ", el("code", id), phase && `, in the ${phase} phase`)),
     fact("Stack, innermost first", stack.length > 0
@@ -87,7 +88,8 @@ export function findingsSection() {
     const largest = ranked.reduce((most, { total }) => Math.max(most, total), 0);
     const lastOpen = ranked.findLastIndex(({ finding }) => openFindings.has(finding));
     const list = el("div");
-    const more = paged(list, ranked, (tally, i) => findingItem(tally, i, largest), Math.max(FIRST_FINDINGS, lastOpen + 1));
+    const firstCount = Math.max(FIRST_FINDINGS, lastOpen + 1);
+    const more = paged(list, ranked, (tally, i) => findingItem(tally, i, largest), firstCount);
     const nothing = report.findings.length > 0 ? "No block passes the filters." : "Nothing blocked.";
     fill(content, ranked.length > 0 ? [list, more] : el("p.empty", nothing));
     fill(scope, ranked.length < report.findings.length && `${countText(ranked.length)} of `,

@@ -2,7 +2,7 @@
 import { report } from "./data.js";
 import { el, fill, hideTooltip, legend, section, showTooltip } from "./dom.js";
 import { blocksInView, matchesWords, on, view } from "./view.js";
-import { durationText, frameNodes, percentText } from "./words.js";
+import { ANONYMOUS, durationText, frameNodes, percentText } from "./words.js";
 
 const ROW_HEIGHT = 22;
 const NARROWEST_SHARE = 0.003;
@@ -24,7 +24,7 @@ function weighNodes(blocks) {
 // A box is a function, whatever its line, and stands for some nodes. Only boxes that are drawn are ever made.
 function childBoxes(box, totals) {
   const nodes = box.nodes.flatMap((node) => report.nodes[node].children ?? []).filter((node) => totals[node] > 0);
-  const functionOf = ({ name, place }) => `${name}\n${name === "(anonymous)" ? place : place.replace(/:\d+$/, "")}`;
+  const functionOf = ({ name, place }) => `${name}\n${name === ANONYMOUS ? place : place.replace(/:\d+$/, "")}`;
   const groups = Map.groupBy(nodes, (node) => functionOf(report.nodes[node].label));
   return [...groups].map(([key, group]) => ({
     key,
@@ -88,7 +88,7 @@ function boxElement(box, whole, zoomTo) {
     onkeydown: (event) => (event.key === "Escape" ? zoomTo([]) : moveFocus(event, box)),
     onpointermove: (event) => showTooltip(event, [el("div", frameNodes(box.label)), el("div", time)]),
     onpointerleave: hideTooltip,
-  }, box.parent ? [name, place && box.width > 0.15 && ` ${place}`] : `all, ${durationText(box.total)}`);
+  }, box.parent ? box.width > 0.02 && `${name} ${place}` : `all, ${durationText(box.total)}`);
   return box.element;
 }
 
@@ -100,11 +100,13 @@ export function flameSection() {
   const graph = el("div.flames");
   let path = [];
   function draw() {
-    const totals = weighNodes(blocksInView().filter(({ finding }) => finding.apart === groups[groupMenu.selectedIndex]));
+    const group = groups[groupMenu.selectedIndex];
+    const totals = weighNodes(blocksInView().filter(({ finding }) => finding.apart === group));
     const boxes = totals[0] > 0 ? layOutBoxes(totals, path) : [];
     const depth = boxes.reduce((deepest, box) => Math.max(deepest, box.path.length + 1), 0);
     graph.style.height = depth ? `${depth * ROW_HEIGHT}px` : "";
-    fill(graph, depth ? boxes.map((box) => boxElement(box, totals[0], zoomTo)) : el("p.empty", "No block passes the filters."));
+    fill(graph, boxes.map((box) => boxElement(box, totals[0], zoomTo)),
+      depth === 0 && el("p.empty", "No block passes the filters."));
     return boxes;
   }
   function zoomTo(target) {

@@ -2,7 +2,7 @@
 import { clearCanvas, drawBox, drawText } from "./canvas.js";
 import { report } from "./data.js";
 import { el, fill, hideTooltip, legend, section, showTooltip, table } from "./dom.js";
-import { on, view } from "./view.js";
+import { isOfChosenProcess, on } from "./view.js";
 import { countText, durationText, loopText, percentText } from "./words.js";
 
 const PLOT_HEIGHT = 110;
@@ -20,7 +20,8 @@ function edgeOf(bar) {
 function histogramBars(loops) {
   const buckets = loops.flatMap(({ histogram }) => histogram).filter(({ count }) => count > 0);
   const groups = Map.groupBy(buckets, ({ count, total }) => barOf(total / count));
-  const [first, last] = [Math.min(barOf(0.1), ...groups.keys()), Math.max(barOf(10 * report.threshold), ...groups.keys())];
+  const first = Math.min(barOf(0.1), ...groups.keys());
+  const last = Math.max(barOf(10 * report.threshold), ...groups.keys());
   const sum = (group, key) => group.reduce((total, bucket) => total + bucket[key], 0);
   const [allCount, allTime] = [sum(buckets, "count") || 1, sum(buckets, "total") || 1];
   return Array.from({ length: last - first + 1 }, (_, i) => {
@@ -83,11 +84,11 @@ export function histogramSection() {
   };
   canvas.onpointerleave = hideTooltip;
   on("filter", () => {
-    const loops = report.loops.filter(({ process }) => view.processes.has(process));
+    const loops = report.loops.filter(isOfChosenProcess);
     bars = histogramBars(loops.filter(({ role }) => role === "main"));
     fill(loopTable, table(LOOP_COLUMNS, loops));
   });
   on("filter paint", draw);
-  return section("iterations", "Iterations", el("p", "Their lengths on the main loops, over the whole run."), canvas,
+  return section("iterations", "Iterations", el("p", "Their lengths on the main loops, whatever the zoom."), canvas,
     legend([["busy", "share of the iterations"], ["accent", "share of the busy time"]]), loopTable);
 }

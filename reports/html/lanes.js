@@ -33,7 +33,8 @@ function ticks(width) {
   const first = Math.ceil((view.from + shift) / step) * step - shift;
   const times = Array.from({ length: Math.floor((view.to - first) / step) + 1 }, (_, i) => first + i * step);
   const last = step < 1000 ? "millisecond" : step < 60000 ? "second" : "minute";
-  return times.map((time) => [Math.round(xOf(time, width)), timeText(time, step >= 6 * 3600000 ? "month" : "hour", last)]);
+  const lead = step >= 6 * 3600000 ? "month" : "hour";
+  return times.map((time) => [Math.round(xOf(time, width)), timeText(time, lead, last)]);
 }
 
 function drawTrack(context, width, top, height) {
@@ -122,7 +123,7 @@ export function loopLane(loop, blocks, selectedBlock) {
     draw(context, width) {
       const selected = selectedBlock();
       drawTrack(context, width, 0, BLOCKS_HEIGHT);
-      drawBlocks(context, blocks, selected && isInView(selected) && (loop ?? selected.loop) === selected.loop && selected, width);
+      drawBlocks(context, blocks, blocks.includes(selected) && isInView(selected) && selected, width);
       if (loop) {
         drawTrack(context, width, BLOCKS_HEIGHT + 2, BUSY_HEIGHT);
         drawSeries(context, "busy", loop.busy, { width, bottom: this.height, scale: BUSY_HEIGHT / 100 });

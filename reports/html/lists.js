@@ -15,12 +15,13 @@ const CALL_COLUMNS = [
 export function callsSection() {
   const content = el("div");
   on("filter", () => {
-    const calls = report.calls.filter(({ name, target, caller }) => matchesWords(name, target, caller?.name, caller?.place));
+    const calls = report.calls.filter(({ name, target, caller }) =>
+      matchesWords(name, target, caller?.name, caller?.place));
     fill(content, calls.length > 0 ? table(CALL_COLUMNS, calls) : el("p.empty", "No call has this text."));
   });
   const cut = report.callCount > report.calls.length &&
     ` These are the ${countText(report.calls.length)} largest of ${countText(report.callCount)}.`;
-  return section("calls", "Blocking calls", el("p", "On all loops over the whole run, short ones too.", cut), content);
+  return section("calls", "Blocking calls", el("p", "Those under the threshold too, on all loops, whatever the zoom.", cut), content);
 }
 
 function gapItem({ process, what, why, remedy }) {

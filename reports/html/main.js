@@ -41,9 +41,10 @@ function clockButton() {
 function pageHeader() {
   const when = el("span.quiet");
   const host = report.hosts.length === 1 ? ` on ${report.hosts[0]}` : "";
-  on("paint", () =>
-    fill(when, `${host} · ${timeText(report.start, "year", "second")} ${zoneText()} · ${durationText(report.duration)}`));
-  return el("header", el("b.brand", "loopspy"), el("p", report.title, when), el("div.tools", clockButton(), themeButton()));
+  const started = () => `${timeText(report.start, "year", "second")} ${zoneText()}`;
+  on("paint", () => fill(when, [host, started(), durationText(report.duration)].join(" · ")));
+  return el("header", el("b.brand", "loopspy"), el("p", report.title, when),
+    el("div.tools", clockButton(), themeButton()));
 }
 
 const hasTimeline = report.loops.length + report.pools.length > 0;

@@ -1,7 +1,7 @@
 // The thread pools, and who starved whom.
 import { report } from "./data.js";
 import { button, el, figures, fill, paged, section, table } from "./dom.js";
-import { isInView, isZoomed, on, view, zoomAround } from "./view.js";
+import { isInView, isOfChosenProcess, isZoomed, on, zoomAround } from "./view.js";
 import { countText, durationText, processText, timeText } from "./words.js";
 
 const KIND_COLUMNS = [
@@ -39,9 +39,10 @@ function poolItem(pool) {
 export function poolsSection() {
   const content = el("div");
   on("settle", () => {
-    const pools = report.pools.filter(({ process }) => view.processes.has(process));
+    const pools = report.pools.filter(isOfChosenProcess);
     const list = el("div");
     fill(content, pools.length > 0 ? [list, paged(list, pools, poolItem, 3)] : el("p.empty", "This process has none."));
   });
-  return section("pools", "Thread pools", el("p", "A full pool delays files and look-ups while the loop looks free."), content);
+  const about = el("p", "A full pool delays files and look-ups while the loop looks free.");
+  return section("pools", "Thread pools", about, content);
 }

@@ -4,7 +4,8 @@ import { report } from "./data.js";
 import { button, el, fill, hideTooltip, legend, paged, section, showTooltip } from "./dom.js";
 import { addGestures, timeAt } from "./gestures.js";
 import { axisLane, blockNodes, loopLane, poolLane } from "./lanes.js";
-import { emit, isInView, isZoomed, on, pan, view, zoom, zoomAround, zoomBy, zoomOut } from "./view.js";
+import { emit, isInView, isOfChosenProcess, isZoomed, on, view } from "./view.js";
+import { pan, zoom, zoomAround, zoomBy, zoomOut } from "./view.js";
 import { causeText, durationText, loopText, timeText, zoneText } from "./words.js";
 
 const FIRST_LANES = 6;
@@ -63,8 +64,8 @@ function laneElement(lane) {
 // The most blocked loops come first, each with its process's pools.
 function lanesInOrder() {
   const blocksOf = Map.groupBy(view.blocks, ({ loop }) => loop);
-  const poolsOf = Map.groupBy(report.pools.filter(({ process }) => view.processes.has(process)), (pool) => pool.process);
-  const lanes = report.loops.filter(({ process }) => view.processes.has(process)).flatMap((loop) => {
+  const poolsOf = Map.groupBy(report.pools.filter(isOfChosenProcess), ({ process }) => process);
+  const lanes = report.loops.filter(isOfChosenProcess).flatMap((loop) => {
     const pools = poolsOf.get(loop.process) ?? [];
     poolsOf.delete(loop.process);
     return [loopLane(loop, blocksOf.get(loop) ?? [], () => selectedBlock), ...pools.map(poolLane)];
@@ -130,10 +131,10 @@ export function timelineSection() {
     selectBlock(block);
     tracks.focus({ preventScroll: true });
   });
-  const key = (name) => el("kbd", name);
+  const keys = (names) => [...names].map((name) => [el("kbd", name), " "]);
   const tools = el("div.tools", button("−", () => zoomBy(2), { ariaLabel: "Zoom out" }),
     button("+", () => zoomBy(0.5), { ariaLabel: "Zoom in" }), whole);
   return section("timeline", "Timeline", [range, tools], tracks, moreLanes, timelineLegend(), selectionBox,
-    el("p.hint", "Taller blocks are longer. Drag to zoom, and the findings follow. Keys: ", key("+"), " ", key("−"),
-      " ", key("0"), " zoom, ", key("←"), " ", key("→"), " pan, ", key("n"), " ", key("p"), " next and previous block."));
+    el("p.hint", "Taller blocks are longer. Drag to zoom, and the findings follow. Keys: ", keys("+−0"), "zoom, ",
+      keys("←→"), "pan, ", keys("np"), "next and previous block."));
 }

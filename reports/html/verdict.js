@@ -2,30 +2,48 @@
 import { report } from "./data.js";
 import { el, figures } from "./dom.js";
 import { emit, on, rankFindings } from "./view.js";
-import { capitalized, countText, durationText, percentText, timeText } from "./words.js";
+import { ANONYMOUS, capitalized, countText, durationText, percentText, timeText } from "./words.js";
+
+const LONGEST_NAME = 60;
 
 function link(label, target, action) {
   return el("a", { href: `#${target}`, onclick: action }, label);
 }
 
+// A function without a name goes by its place. C++ names can fill a screen.
+function culpritText({ name, place }) {
+  const text = name === ANONYMOUS && place ? place : name;
+  return text.length > LONGEST_NAME ? `${text.slice(0, LONGEST_NAME)}…` : text;
+}
+
+function revealLink(finding) {
+  return link("See the stack", "findings", (event) => { event.preventDefault(); emit("reveal", finding); });
+}
+
+// The finding that took the most time need not be the one that froze the program for longest.
+function longestVerdict({ finding, longest }) {
+  const { culprit, headline } = finding;
+  return el("p.also", `The longest block, ${durationText(longest)}, was another: ${headline}`,
+    culprit && [", at ", el("code", culprit.place || culpritText(culprit))], ". ", revealLink(finding));
+}
+
 function blockedVerdict({ finding, count, total, worst, hasUnended }) {
   const { culprit } = finding;
-  const subject = culprit ? [el("code", culprit.name), " blocked the loop"] : "The loop was blocked";
+  const subject = culprit ? [el("code", culpritText(culprit)), " blocked the loop"] : "The loop was blocked";
   const extent = count > 1
     ? ` ${countText(count)} times, for up to ${durationText(worst.longest)}`
     : ` for ${durationText(total)}`;
-  const reveal = (event) => { event.preventDefault(); emit("reveal", finding); };
   return [
     el("h1", subject, extent, hasUnended && ", and was still at it when the recording ended"),
     el("p.lead", culprit?.place && [el("code.place", culprit.place), " "], capitalized(finding.headline)),
-    el("p.quiet", finding.advice, " ", link("See the stack", "findings", reveal)),
+    el("p.quiet", finding.advice, " ", revealLink(finding)),
   ];
 }
 
 function starvedVerdict(pool, isLoopFree) {
   const story = [pool.starvations[0].story, ". "];
   if (!isLoopFree) {
-    return el("p.caveat", "The thread pool starved too: ", story, link("See the pool", "pools"));
+    return el("p.also", "The thread pool starved too: ", story, link("See the pool", "pools"));
   }
   return [
     el("h1", `The loop was free, but the thread pool kept a job waiting for ${durationText(pool.longestWait)}`),
@@ -34,9 +52,8 @@ function starvedVerdict(pool, isLoopFree) {
   ];
 }
 
-function summaryFigures(ranked) {
+function summaryFigures(longest) {
   const { summary, loops, pools } = report;
-  const longest = ranked.map(({ worst }) => worst).find((block) => block.longest >= summary.longestBlock - 0.002);
   const select = (event) => { event.preventDefault(); emit("select", longest); };
   const when = longest && link("", "timeline", select);
   on("paint", () => when?.replaceChildren(`at ${timeText(longest.start, "hour", "second")}`));
@@ -55,13 +72,16 @@ function summaryFigures(ranked) {
 
 export function verdictSection() {
   const ranked = rankFindings(report.blocks).filter(({ finding }) => !finding.apart);
+  // --top may have left it out.
+  const longest = ranked.find(({ worst }) => worst.longest >= report.summary.longestBlock - 0.002)?.worst;
   const starved = report.pools.find((pool) => pool.starvations.length > 0);
   const gap = report.gaps.find(({ mayHideBlocks }) => mayHideBlocks);
   const level = ranked.length > 0 ? "bad" : (starved || gap) ? "warn" : "good";
   const isLoopFree = ranked.length === 0 && report.summary.observed > 0;
   return el(`section.${level}`, { id: "verdict", ariaLabel: "Verdict" },
     ranked.length > 0 ? blockedVerdict(ranked[0]) : !(starved && isLoopFree) && el("h1", report.verdict),
+    longest && longest.finding !== ranked[0].finding && longestVerdict(longest),
     starved && starvedVerdict(starved, isLoopFree),
     gap && el("p.caveat", "Not everything was measured, so there may be more. ", link("See why", "gaps")),
-    summaryFigures(ranked));
+    summaryFigures(longest));
 }

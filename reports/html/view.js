@@ -41,11 +41,15 @@ function findingMatches({ id, headline, apart, cause, call, target, source, culp
   return matchesWords(id, headline, apart, causeText(cause), call, target, source, ...frames);
 }
 
+export function isOfChosenProcess({ process }) {
+  return view.processes.has(process);
+}
+
 export function filter(changes) {
   Object.assign(view, changes);
   report.findings.forEach((finding) => { finding.matches = view.words.length === 0 || findingMatches(finding); });
   view.blocks = report.blocks.filter(({ finding, cause, loop }) =>
-    finding.matches && (!view.cause || cause === view.cause) && view.processes.has(loop.process));
+    finding.matches && (!view.cause || cause === view.cause) && isOfChosenProcess(loop));
   emit("filter");
   settle();
 }

@@ -7,6 +7,7 @@ const CAUSE_WORDS = {
   cpu_starved: "waiting for a core", runqueue: "waiting for a core", wait: "waiting",
 };
 
+export const ANONYMOUS = "(anonymous)";
 export const clock = { utc: false };
 
 export function causeText(cause) {
@@ -15,7 +16,7 @@ export function causeText(cause) {
 
 export function durationText(ms) {
   const seconds = Math.round(ms / 1000);
-  const minutes = Math.round(ms / 60000);
+  const minutes = Math.floor(seconds / 60);
   if (ms === undefined) {
     return "–";
   } else if (ms < 999.5) {
@@ -23,7 +24,7 @@ export function durationText(ms) {
   } else if (ms < 59950) {
     return `${(ms / 1000).toFixed(1)} s`;
   } else if (seconds < 3600) {
-    return `${Math.floor(seconds / 60)} min ${seconds % 60} s`;
+    return `${minutes} min ${seconds % 60} s`;
   }
   return `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
 }
