@@ -1,0 +1,38 @@
+// Follows its arguments in order: `load PATH`, `run`, `unload`, `rename FROM TO`, `overwrite FROM TO`.
+#include "plant.h"
+
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/sendfile.h>
+
+// Keeps the inode, as cp does.
+static void overwrite(const char *from, const char *to) {
+  int source = open(from, O_RDONLY);
+  int destination = open(to, O_WRONLY | O_TRUNC);
+  sendfile(destination, source, NULL, 1 << 24);
+  close(source);
+  close(destination);
+}
+
+int main(int argc, char **argv) {
+  void *plugin = NULL;
+  idle();
+  for (char **word = argv + 1; word < argv + argc; word++) {
+    if (!strcmp(*word, "load")) {
+      plugin = dlopen(*++word, RTLD_NOW);
+      fprintf(stderr, "%p\n", dlsym(plugin, "plugin_run"));
+    } else if (!strcmp(*word, "run")) {
+      dispatch((void (*)(void))dlsym(plugin, "plugin_run"));
+    } else if (!strcmp(*word, "unload") && plugin) {
+      dlclose(plugin);
+    } else if (!strcmp(*word, "rename")) {
+      rename(word[1], word[2]);
+      word += 2;
+    } else if (!strcmp(*word, "overwrite")) {
+      overwrite(word[1], word[2]);
+      word += 2;
+    }
+  }
+  return 0;
+}
