@@ -17,6 +17,7 @@ COMMAND_SOURCES := $(shell find analyzer reports -name '*.c') $(COMMON_SOURCES)
 LIBRARY_OBJECTS := $(LIBRARY_SOURCES:%.c=$(BUILD)/library/%.o)
 COMMAND_OBJECTS := $(COMMAND_SOURCES:%.c=$(BUILD)/command/%.o)
 
+.DELETE_ON_ERROR:
 .PHONY: all clean
 all: $(BUILD)/libloopspy.so $(BUILD)/loopspy
 

@@ -60,5 +60,3 @@ dist: installed-files $(BUILD)/relocatable/loopspy
 # The tests build a clone of the last commit, in a minimal Debian or Ubuntu. They need root.
 test-packaging:
 	$(PYTEST) -m 'packaging and not stress' $(TESTS)
-
-.DELETE_ON_ERROR:

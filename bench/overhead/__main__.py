@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import sys
 import time
 
 import announce
@@ -12,9 +13,21 @@ import memory
 import pause
 import saturated
 import startup
-from processes import adopt_recorders
+from processes import Unmeasured, adopt_recorders
 
 PARTS = {part.__name__: part for part in (hooks, pause, startup, memory, idle, announce, blocking, saturated)}
+
+
+def run_part(name: str, quick: bool) -> bool:
+    print(f"\n{name}: {PARTS[name].__doc__}", flush=True)
+    start = time.monotonic()
+    try:
+        PARTS[name].measure(quick)
+    except Unmeasured as reason:
+        print(f"  NOT MEASURED: {reason}")
+        return False
+    print(f"  ({time.monotonic() - start:.0f} s)")
+    return True
 
 
 def main() -> None:
@@ -27,11 +40,8 @@ def main() -> None:
 
     adopt_recorders()
     print(f"{os.cpu_count()} cores, load average {os.getloadavg()[0]:.1f}. In brackets: 95% confidence intervals.")
-    for name in arguments.parts or PARTS:
-        print(f"\n{name}: {PARTS[name].__doc__}", flush=True)
-        start = time.monotonic()
-        PARTS[name].measure(arguments.quick)
-        print(f"  ({time.monotonic() - start:.0f} s)")
+    measured = [run_part(name, arguments.quick) for name in arguments.parts or PARTS]
+    sys.exit(0 if all(measured) else 1)
 
 
 main()

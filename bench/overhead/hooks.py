@@ -6,10 +6,11 @@ import statistics
 from figures import Estimate, median, show
 from processes import built, new_run
 
-CASES = {
+CASES: dict[str, tuple[str, float | None, str]] = {
     "iteration": ("one iteration", 50, "epoll_wait(0)"),
     "transfer": ("one non-blocking read or write on a loop", 10, "call"),
     "elsewhere": ("one hooked call on another thread", 2, "read of nothing"),
+    "wrapper": ("for scale: a wrapper that does nothing", None, "read of nothing"),
 }
 
 
@@ -19,7 +20,7 @@ def batches(quick: bool) -> dict[str, list[tuple[float, float]]]:
     times: dict[str, list[tuple[float, float]]] = {name: [] for name in CASES}
     for _ in range(1 if quick else 5):
         with new_run(watched=True) as run:
-            for name, bare_ns, hooked_ns in map(str.split, run.output(built("calls"), 300).splitlines()):
+            for name, bare_ns, hooked_ns in map(str.split, run.output(built("calls"), 1000).splitlines()):
                 times[name].append((float(bare_ns), float(hooked_ns)))
             run.report()
     return times

@@ -1,7 +1,7 @@
 """Resident memory, after a few blocks."""
 
 from figures import median, show
-from processes import memory_mb
+from processes import Unmeasured, memory_mb
 from servers import BARE, BLOCKS, LOOPSPY, NODE, REDIS, Server, Tool, Traffic, serve
 
 
@@ -15,7 +15,7 @@ def recorder_mb() -> tuple[float, float]:
     with serve(NODE, LOOPSPY, BLOCKS) as instance:
         findings = instance.run.report()["findings"]
         if not instance.recorder or not any((one["culprit"] or {}).get("function") == "block" for one in findings):
-            raise SystemExit("The recorder did not name Node's frames")
+            raise Unmeasured("the recorder did not name Node's frames")
         return memory_mb(instance.recorder, "VmHWM"), memory_mb(instance.recorder, "RssAnon")
 
 

@@ -4,7 +4,7 @@ import statistics
 import sys
 
 from figures import median, show
-from processes import PROGRAMS, Command, built, new_run
+from processes import PROGRAMS, Command, Unmeasured, built, new_run
 
 TARGET_US = 100
 BLOCK_MS = 100
@@ -25,7 +25,7 @@ def measure(quick: bool) -> None:
     for name, command in SPINNERS.items():
         pauses, control = pauses_us(command, blocks, watched=True), pauses_us(command, blocks, watched=False)
         if len(pauses) < blocks:
-            raise SystemExit(f"{name} was paused {len(pauses)} times in {blocks} blocks: see `loopspy doctor`")
+            raise Unmeasured(f"{name} was paused {len(pauses)} times in {blocks} blocks: see `loopspy doctor`")
         p99_us = statistics.quantiles(pauses, n=100, method="inclusive")[-1]
         share = sum(pauses) / 1000 / BLOCK_MS / blocks
         show(f"{name}, median", median(pauses), "us", TARGET_US,

@@ -23,6 +23,10 @@ Command = Sequence[object]
 T = TypeVar("T")
 
 
+class Unmeasured(Exception):
+    """A part could not take a true figure."""
+
+
 def built(name: str) -> Path:
     return BUILD / "bench/overhead" / name
 
@@ -31,7 +35,7 @@ def wait_for(find: Callable[[], T | None], what: str) -> T:
     deadline = time.monotonic() + 30
     while not (found := find()):
         if time.monotonic() > deadline:
-            raise SystemExit(f"Gave up waiting for {what}")
+            raise Unmeasured(f"gave up waiting for {what}")
         time.sleep(0.005)
     return found
 
@@ -83,13 +87,15 @@ class Run:
         """Refuses a run in which no loop was watched: its figures would flatter us."""
         report = json.loads(subprocess.check_output([COMMAND, "report", "--format", "json", self.folder / RECORDING]))
         if not any(loop["iterations"] for loop in report["loops"]):
-            raise SystemExit(f"No loop was recorded: {report['gaps']}")
+            raise Unmeasured(f"no loop was recorded: {report['gaps']}")
         return report
 
 
 @contextlib.contextmanager
 def new_run(watched: bool) -> Iterator[Run]:
     with tempfile.TemporaryDirectory(prefix="loopspy-bench-") as folder:
-        yield Run(Path(folder), watched)
-        for recorder in recorders() if watched else []:
-            os.waitpid(recorder, 0)
+        try:
+            yield Run(Path(folder), watched)
+        finally:
+            for recorder in recorders() if watched else []:
+                os.waitpid(recorder, 0)

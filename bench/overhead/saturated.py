@@ -24,7 +24,7 @@ def cross_check(one: Round, quick: bool) -> float:
 
 
 def measure_server(server: Server, quick: bool) -> None:
-    rounds = run_rounds(2 if quick else 20, server, [BARE, LOOPSPY, *server.rivals], server.healthy, turn_ms=100)
+    rounds = run_rounds(2 if quick else 24, server, [BARE, LOOPSPY, *server.rivals], server.healthy, turn_ms=100)
     bare = sum((one.usage[BARE] for one in rounds), Usage())
     ours, parts = added_cpu(rounds, LOOPSPY), mean([cross_check(one, quick) for one in rounds])
     iterations = statistics.fmean(one.iterations_per_request for one in rounds)

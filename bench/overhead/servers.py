@@ -19,7 +19,7 @@ class Tool:
 
 BARE = Tool("bare")
 LOOPSPY = Tool("loopspy")
-CPU_PROF = Tool("node --cpu-prof", ("--cpu-prof",))
+CPU_PROF = Tool("--cpu-prof", ("--cpu-prof",))
 SENTRY = Tool("Sentry's addon", ("--require", str(PROGRAMS / "sentry/watch.js")))
 
 
@@ -28,10 +28,11 @@ class Traffic:
     request: str
     reply_end: str
     connections: int
+    warmup_requests: int
 
 
-HELLO = Traffic("GET / HTTP/1.1\r\nHost: localhost\r\n\r\n", "\r\n\r\nhello", 32)
-BLOCKS = Traffic(HELLO.request.replace("/", "/block", 1), HELLO.reply_end, 1)
+HELLO = Traffic("GET / HTTP/1.1\r\nHost: localhost\r\n\r\n", "\r\n\r\nhello", 32, 30_000)
+BLOCKS = Traffic(HELLO.request.replace("/", "/block", 1), HELLO.reply_end, 1, 4)
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,6 @@ class Server:
     name: str
     command: Callable[[int, Path, Tool], Command]
     healthy: Traffic = HELLO
-    warmup_ms: int = 300
     rivals: tuple[Tool, ...] = ()
 
 
@@ -49,9 +49,9 @@ def nginx_command(port: int, folder: Path, _: Tool) -> Command:
 
 
 NODE = Server("Node", lambda port, _, tool: ["node", *tool.node_options, PROGRAMS / "server.js", port],
-              warmup_ms=800, rivals=(CPU_PROF, SENTRY))
+              rivals=(CPU_PROF, SENTRY))
 REDIS = Server("Redis", lambda port, *_: ["redis-server", "--bind", "127.0.0.1", "--port", port, "--save", ""],
-               healthy=Traffic("SET greeting hello\r\n", "+OK\r\n", 32))
+               healthy=Traffic("SET greeting hello\r\n", "+OK\r\n", 32, 30_000))
 NGINX = Server("nginx", nginx_command)
 ASYNCIO = Server("asyncio", lambda port, *_: [sys.executable, PROGRAMS / "server.py", port])
 
@@ -110,7 +110,8 @@ def serve(server: Server, tool: Tool, traffic: Traffic) -> Iterator[Instance]:
         load = [str(built("load")), str(port), str(traffic.connections), traffic.request, traffic.reply_end]
         client = stack.enter_context(subprocess.Popen(load, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True))
         instance = Instance(run, host.pid, wait_for(recorders, "the recorder")[0] if run.watched else None, client)
-        instance.load(server.warmup_ms)
+        while instance.requests < traffic.warmup_requests:
+            instance.load(100)
         yield instance
 
 

@@ -39,4 +39,4 @@ def measure(quick: bool) -> None:
     show("the first process", added_ms(first_process_ms, LOOPSPY, 3 * pairs), "ms", 2)
     show("a child with no loop", added_ms(child_ms, LOOPSPY, pairs), "ms", 0.3)
     for tool in (LOOPSPY, *NODE.rivals):
-        show(f"Node under {tool.name}", added_ms(node_ms, tool, pairs), "ms")
+        show(f"Node, with {tool.name}", added_ms(node_ms, tool, pairs), "ms")

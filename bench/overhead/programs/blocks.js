@@ -12,12 +12,14 @@ const blocks = [
 ];
 
 async function main() {
+  const ends = [];
   await rest(10);
   for (const block of blocks) {
     block();
-    console.log(`${block.name} ${process.hrtime.bigint()}`);
+    ends.push(`${block.name} ${process.hrtime.bigint()}`);
     await rest(REST_MS);
   }
+  console.log(ends.join('\n'));
 }
 
 main();

@@ -13,8 +13,8 @@
 #include <unistd.h>
 
 // A batch has to end before the recorder takes it for the start of a block.
-enum { BATCH = 2000, SETTLING_WAITS = 50 };
-enum { BARE, HOOKED };
+enum { BATCH = 500, SETTLING_WAITS = 50 };
+enum { BARE, HOOKED, WRAPPED, WAY_COUNT };
 
 typedef struct {
   __typeof__(epoll_wait) *epoll_wait;
@@ -26,9 +26,10 @@ typedef struct {
   const char *name;
   void (*step)(const Calls *calls);
   int calls_per_step;
+  int way; // compared with BARE
 } Case;
 
-static Calls ways[2];
+static Calls ways[WAY_COUNT];
 static int loop, sockets[2];
 static long pairs;
 
@@ -51,6 +52,13 @@ static void read_nothing(const Calls *calls) {
     err(1, "read");
 }
 
+// The least that a hook can do if it is to see the call return. After a system call, that return is mispredicted.
+static ssize_t wrapped_read(int fd, void *buffer, size_t size) {
+  ssize_t result = ways[BARE].read(fd, buffer, size);
+  __asm__ volatile("");
+  return result;
+}
+
 static double time_batch(const Case *subject, const Calls *calls) {
   uint64_t start_ns = now_ns();
   for (int step = 0; step < BATCH / subject->calls_per_step; step++)
@@ -59,16 +67,18 @@ static double time_batch(const Case *subject, const Calls *calls) {
 }
 
 static void time_pair(const Case *subject, long pair) {
-  double call_ns[2];
-  int first = (int)(pair % 2);
+  double call_ns[WAY_COUNT];
+  int first = pair % 2 ? BARE : subject->way, second = pair % 2 ? subject->way : BARE;
   call_ns[first] = time_batch(subject, &ways[first]);
-  call_ns[!first] = time_batch(subject, &ways[!first]);
-  printf("%s %.3f %.3f\n", subject->name, call_ns[BARE], call_ns[HOOKED]);
+  call_ns[second] = time_batch(subject, &ways[second]);
+  printf("%s %.3f %.3f\n", subject->name, call_ns[BARE], call_ns[subject->way]);
 }
 
 static void *run_elsewhere(void *unused) {
-  for (long pair = 0; pair < pairs; pair++)
-    time_pair(&(Case){"elsewhere", read_nothing, 1}, pair);
+  for (long pair = 0; pair < pairs; pair++) {
+    time_pair(&(Case){"elsewhere", read_nothing, 1, HOOKED}, pair);
+    time_pair(&(Case){"wrapper", read_nothing, 1, WRAPPED}, pair);
+  }
   return unused;
 }
 
@@ -89,6 +99,7 @@ int main(int argc, char **argv) {
   pairs = strtol(argv[1], NULL, 10);
   ways[BARE] = calls_of(dlopen(LIBC_SO, RTLD_NOW));
   ways[HOOKED] = calls_of(RTLD_DEFAULT);
+  ways[WRAPPED].read = wrapped_read;
   if (ways[BARE].epoll_wait == ways[HOOKED].epoll_wait || ways[BARE].read == ways[HOOKED].read)
     errx(1, "the library is not loaded");
 
@@ -100,8 +111,8 @@ int main(int argc, char **argv) {
   for (int wait = 0; wait < SETTLING_WAITS; wait++)
     epoll_wait(loop, &event, 1, 10);
 
-  run_on_loop(&(Case){"iteration", iterate, 1});
-  run_on_loop(&(Case){"transfer", transfer, 2});
+  run_on_loop(&(Case){"iteration", iterate, 1, HOOKED});
+  run_on_loop(&(Case){"transfer", transfer, 2, HOOKED});
 
   pthread_t thread;
   pthread_create(&thread, NULL, run_elsewhere, NULL);
