@@ -7,23 +7,24 @@
 #include "cli/messages.h"
 #include "cli/output.h"
 #include "model/model.h"
-#include "reports/formats.h"
+#include "reports/prometheus.h"
 
 struct Textfile {
   char *path;
   Model *model;
+  PrometheusHistory *history;
   bool is_failing;
 };
 
 // The collector reads only *.prom, so it never sees the draft. No fsync: the records must not wait for the disk.
-static bool replace(const char *path, const Report *report, GError **error) {
+static bool replace(const char *path, const Report *report, PrometheusHistory *history, GError **error) {
   g_autofree char *draft = g_strconcat(path, ".XXXXXX", NULL);
   int fd = g_mkstemp_full(draft, O_WRONLY | O_CLOEXEC, 0644);
   FILE *out = fd >= 0 ? fdopen(fd, "w") : NULL;
   if (!out)
     return refuse(error, "cannot write %s: %s", path, g_strerror(errno));
   if (report)
-    format_named("prometheus")->write(report, out);
+    prometheus_write_next(report, history, out);
   if (output_close(out, path, error) &&
       (rename(draft, path) == 0 || refuse(error, "cannot write %s: %s", path, g_strerror(errno))))
     return true;
@@ -36,16 +37,18 @@ Textfile *textfile_open(const char *path, GError **error) {
     refuse(error, "%s is not a regular file", path);
     return NULL;
   }
-  if (!output_may_replace(path, NULL, error) || !replace(path, NULL, error))
+  if (!output_may_replace(path, NULL, error) || !replace(path, NULL, NULL, error))
     return NULL;
   Textfile *textfile = g_new0(Textfile, 1);
   textfile->path = g_canonicalize_filename(path, NULL);
   textfile->model = model_new(&(ModelOptions){.aggregate_only = true});
+  textfile->history = prometheus_history_new();
   return textfile;
 }
 
 void textfile_close(Textfile *textfile) {
   model_free(textfile->model);
+  g_hash_table_unref(textfile->history);
   g_free(textfile->path);
   g_free(textfile);
 }
@@ -56,6 +59,7 @@ bool textfile_take(Textfile *textfile, const Record *record, GError **error) {
   if (record->type != RECORD_CHECKPOINT)
     return true;
   bool was_failing = textfile->is_failing;
-  textfile->is_failing = !replace(textfile->path, model_report(textfile->model), was_failing ? NULL : error);
+  textfile->is_failing =
+      !replace(textfile->path, model_report(textfile->model), textfile->history, was_failing ? NULL : error);
   return was_failing || !textfile->is_failing;
 }
