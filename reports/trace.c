@@ -3,6 +3,7 @@
 
 #include <cJSON.h>
 #include <inttypes.h>
+#include <string.h>
 
 #include "common/units.h"
 #include "recording/names.h"
@@ -38,15 +39,19 @@ static char *quoted(char *text) {
   return json;
 }
 
-// printf would take most of the time.
-static void add_number(GString *events, const char *key, uint64_t value) {
+// Returns the end. printf would take most of the time.
+static inline char *put_number(char *text, const char *key, uint64_t value) {
   char digits[20];
   char *first = digits + sizeof digits;
   do
     *--first = (char)('0' + value % 10);
   while (value /= 10);
-  g_string_append(events, key);
-  g_string_append_len(events, first, digits + sizeof digits - first);
+  return mempcpy(mempcpy(text, key, strlen(key)), first, digits + sizeof digits - first);
+}
+
+static void add_number(GString *events, const char *key, uint64_t value) {
+  char text[64];
+  g_string_append_len(events, text, put_number(text, key, value) - text);
 }
 
 static void flush_events(Trace *trace) {
@@ -99,10 +104,12 @@ static void write_loop(Trace *trace, GHashTable *taken_tids, const Loop *loop) {
 }
 
 static void add_slice(Trace *trace, guint pid, guint tid, uint64_t start_ns, uint64_t end_ns, const char *rest) {
-  add_number(trace->events, ",\n{\"ph\":\"X\",\"pid\":", pid);
-  add_number(trace->events, ",\"tid\":", tid);
-  add_number(trace->events, ",\"ts\":", start_ns / NS_PER_US);
-  add_number(trace->events, ",\"dur\":", end_ns / NS_PER_US - start_ns / NS_PER_US);
+  char text[128];
+  char *end = put_number(text, ",\n{\"ph\":\"X\",\"pid\":", pid);
+  end = put_number(end, ",\"tid\":", tid);
+  end = put_number(end, ",\"ts\":", start_ns / NS_PER_US);
+  end = put_number(end, ",\"dur\":", end_ns / NS_PER_US - start_ns / NS_PER_US);
+  g_string_append_len(trace->events, text, end - text);
   g_string_append(trace->events, rest);
 }
 
