@@ -157,6 +157,15 @@ def test_debug_information_that_dwz_has_shared(lab):
     assert culprits(report) == truths
 
 
+def test_split_dwarf_gives_lines_and_its_files_are_left_alone(lab):
+    program = build(lab, "shapes.c", "gcc -O2 -g -gsplit-dwarf")
+    [split] = lab.folder.glob("*.dwo")
+    split.unlink()
+    os.mkfifo(split)
+    report, truths = lab.record(program)
+    assert culprits(report) == [*truths[:2], truths[2] | {"function": "holds_inlined"}]
+
+
 @pytest.mark.parametrize("strip_flag", ["--strip-all", "--strip-debug"])
 def test_debug_dir_names_frames_afterwards(lab, strip_flag):
     program = build(lab, "shapes.c")
