@@ -7,6 +7,7 @@ import random
 
 import pytest
 
+from harness import Report
 from recordings import STARTED_UNIX_S, Recording, busy_server, js, sample
 
 HASH_ALL = [js("hashAll", "/app/auth.js", 44)]
@@ -127,7 +128,8 @@ def ten_seconds(lab):
 @pytest.mark.parametrize("since, until", [
     ("3s", "6s"), ("2027-01-15T08:00:03Z", "2027-01-15 09:00:06+01:00"), ("8:00:03", "08:00:06")])
 def test_window_keeps_the_blocks_that_overlap_it(lab, since, until):
-    report = lab.report(ten_seconds(lab), "--since", since, "--until", until, env={"TZ": "UTC"})
+    window = ["--since", since, "--until", until]
+    report = Report(lab.loopspy("report", "--format", "json", ten_seconds(lab), *window, env={"TZ": "UTC"}).stdout)
     assert [block["duration_ms"] for block in report["blocks"]] == [102, 103, 104, 105]
     assert (report["summary"]["start_ms"], report["summary"]["duration_ms"]) == (3000, 3000)
     assert report["loops"][0]["iterations"] == 34

@@ -141,7 +141,8 @@ def test_block_without_stacks_keeps_its_call(lab):
 def test_many_callbacks_name_the_dominant_one_and_are_not_one_slow_callback(lab):
     samples = [sample([frame(name, "/src/a.c", 1), *MAIN], weight) for name, weight in (("a", 3), ("b", 4), ("c", 3))]
     findings = findings_of(lab, (200, samples, {"many_callbacks": True}), (100, samples[1:2]), runtime="native")
-    assert [(finding["cause"], *place(finding)) for finding in findings] == [("many_callbacks", "b", 1), ("cpu", "b", 1)]
+    assert [finding["cause"] for finding in findings] == ["many_callbacks", "cpu"]
+    assert [place(finding) for finding in findings] == [("b", 1)] * 2
 
 
 def sparse_blocks(seed, functions, weights, **options):
@@ -169,20 +170,20 @@ def test_same_lopsided_fault_a_thousand_times_is_one_finding(lab):
 
 def test_two_faults_under_one_handler_are_two(lab):
     findings = findings_of(lab, *sparse_blocks(1, "a", [1]), *sparse_blocks(1, "b", [1]))
-    assert sorted((finding["culprit"]["function"], finding["count"]) for finding in findings) == [("a", 1000), ("b", 1000)]
+    assert {finding["culprit"]["function"]: finding["count"] for finding in findings} == {"a": 1000, "b": 1000}
     operations = [(50, [sample([ROUTE], operation=operation)]) for operation in ("JSON.parse", "pbkdf2Sync")]
     assert len(findings_of(lab, *operations)) == 2
 
 
 def ids_of(lab, *stacks, cause="cpu", **options):
-    return [finding["id"] for finding in
-            findings_of(lab, *((900 - rank, [sample(stack, cause=cause)]) for rank, stack in enumerate(stacks)), **options)]
+    blocks = [(900 - rank, [sample(stack, cause=cause)]) for rank, stack in enumerate(stacks)]
+    return [finding["id"] for finding in findings_of(lab, *blocks, **options)]
 
 
 @pytest.mark.parametrize("before, after", [
     ([js("f", "/ci/a/src/x.js", 5), ROUTE], [js("f", "/home/b/src/x.js", 50), js("renamed")]),
     ([js(None, "/a/x.js", 5, fingerprint=7)], [js(None, "/b/x.js", 9, fingerprint=7)]),
-    ([frame("parse.isra.0", "/a/p.c", 5, offset="0x10", build_id="aa")], [frame("parse", offset="0x99", build_id="bb")]),
+    ([frame("parse.isra.0", "/a/p.c", 5, offset="0x10", build_id="a")], [frame("parse", offset="0x99", build_id="b")]),
     ([frame("app::run::h0123456789abcdef")], [frame("app::run::hfedcba9876543210")]),
     ([stripped(0x100, 0x101), frame("keysCommand")], [stripped(0x900, 0x905), frame("keysCommand")])])
 def test_id_survives_checkouts_rebuilds_moved_lines_and_causes(lab, before, after):

@@ -100,7 +100,8 @@ def test_programs_text_stays_text(lab, arguments):
     recording = Recording(program=HOSTILE, host=HOSTILE)
     recording.loop(recording.process(HOSTILE), thread=HOSTILE, tid=5)
     stack = [js(HOSTILE, HOSTILE)]
-    recording.block(50, [sample(stack, cause="file_io", phase=HOSTILE, operation=HOSTILE, call=HOSTILE, target=HOSTILE)])
+    texts = dict.fromkeys(("phase", "operation", "call", "target"), HOSTILE)
+    recording.block(50, [sample(stack, cause="file_io", **texts)])
     recording.calls(HOSTILE, HOSTILE, [5] * 9, stack)
     recording.starvation(0, 50, [(HOSTILE, 1, 50, stack)], [(HOSTILE, 1, 50, stack)], recording.pool(kind=HOSTILE))
     recording.gap(HOSTILE, HOSTILE, HOSTILE, process=HOSTILE)

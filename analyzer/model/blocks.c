@@ -152,10 +152,11 @@ void blocks_take(Model *model, LoopState *loop, const Record *record) {
     return;
   g_auto(Suspects) suspects = suspects_of(block);
   Attribution blame = block_attribute_among(block, &suspects, run->run.header.threshold_ns);
+  KeptBlock *kept = block_new(model, loop, block, blame);
   if (blame.culprit && !model->options.aggregate_only)
-    habits_learn(model->habits, &suspects, block->many_callbacks);
+    habits_learn(model->habits, &suspects, kept->block.blame);
   loop_count_block(&loop->totals, block);
-  store(model, block_new(model, loop, block, blame));
+  store(model, kept);
 }
 
 void blocks_take_dropped(Model *model, LoopState *loop, const IterationsRecord *iterations) {

@@ -11,50 +11,84 @@ typedef struct {
   uint64_t blocks;
   double presence;  // its share of each block's samples, summed
   double agreement; // the same, times its share of the block's other samples
+  // A running majority vote on who is blamed for its blocks when it is not.
+  const Attribution *usual;
+  uint64_t usual_lead;
 } Habit;
 
 GHashTable *habits_new(void) {
   return g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
 }
 
-void habits_learn(GHashTable *habits, const Suspects *suspects, bool many_callbacks) {
+// A function has one habit among many callbacks, and another elsewhere.
+static uint64_t habit_key(uint64_t function, const Attribution *blame) {
+  return function + (blame->cause == CAUSE_MANY_CALLBACKS);
+}
+
+static void vote(Habit *habit, const Attribution *blame) {
+  if (!habit->usual_lead)
+    habit->usual = blame;
+  if (function_key(habit->usual->culprit) == function_key(blame->culprit))
+    habit->usual_lead++;
+  else
+    habit->usual_lead--;
+}
+
+void habits_learn(GHashTable *habits, const Suspects *suspects, const Attribution *blame) {
   for (uint32_t i = 0; suspects->samples > 1 && i < suspects->suspect_count; i++) {
-    uint64_t key = suspects->suspects[i].key + many_callbacks;
+    const Suspect *suspect = &suspects->suspects[i];
+    uint64_t key = habit_key(suspect->key, blame);
     Habit *habit = g_hash_table_lookup(habits, &key);
     if (!habit) {
       habit = g_new0(Habit, 1);
       habit->key = key;
       g_hash_table_add(habits, habit);
     }
-    double samples = (double)suspects->suspects[i].samples;
-    double share = samples / (double)suspects->samples;
+    double share = (double)suspect->samples / (double)suspects->samples;
     habit->blocks++;
     habit->presence += share;
-    habit->agreement += share * (samples - 1) / (double)(suspects->samples - 1);
+    habit->agreement += share * ((double)suspect->samples - 1) / (double)(suspects->samples - 1);
+    if (!is_most(suspect->weight_ns, suspects->weight_ns) && suspect->key != function_key(blame->culprit))
+      vote(habit, blame);
   }
 }
 
-static bool is_minor(GHashTable *habits, const Frame *frame, bool many_callbacks) {
-  uint64_t key = function_key(frame) + many_callbacks;
+// NULL unless the function is minor.
+static const Habit *minor_habit(GHashTable *habits, const Frame *frame, const Attribution *blame) {
+  uint64_t key = habit_key(function_key(frame), blame);
   const Habit *habit = g_hash_table_lookup(habits, &key);
-  return habit && habit->blocks >= LEAST_BLOCKS && habit->agreement < MINOR_SHARE * habit->presence;
+  return habit && habit->blocks >= LEAST_BLOCKS && habit->agreement < MINOR_SHARE * habit->presence ? habit : NULL;
 }
 
-void habits_correct(GHashTable *habits, Attribution *blame) {
-  bool many_callbacks = blame->cause == CAUSE_MANY_CALLBACKS;
-  if (!blame->tentative || !is_minor(habits, blame->culprit, many_callbacks))
-    return;
-  if (many_callbacks) {
-    blame->culprit = NULL;
-    return;
-  }
+// The innermost caller of the culprit that is not minor, or -1.
+static int major_caller_index(GHashTable *habits, const Attribution *blame) {
   bool is_outside = false;
   for (uint32_t i = 0; i < blame->stack->depth; i++) {
     const Frame *frame = blame->stack->frames[i];
-    if (is_outside && frame_tier(frame) == frame_tier(blame->culprit) && !is_minor(habits, frame, false)) {
-      attribution_move_to(blame, i);
-      return;
-    }
+    if (is_outside && frame_tier(frame) == frame_tier(blame->culprit) && !minor_habit(habits, frame, blame))
+      return (int)i;
     is_outside |= frame == blame->culprit;
   }
+  return -1;
+}
+
+static bool has_function(const Stack *stack, const Frame *frame) {
+  for (uint32_t i = 0; i < stack->depth; i++)
+    if (function_key(stack->frames[i]) == function_key(frame))
+      return true;
+  return false;
+}
+
+void habits_correct(GHashTable *habits, Attribution *blame) {
+  const Habit *habit = blame->tentative ? minor_habit(habits, blame->culprit, blame) : NULL;
+  if (!habit)
+    return;
+  const Attribution *usual = habit->usual && !minor_habit(habits, habit->usual->culprit, blame) ? habit->usual : NULL;
+  int caller = major_caller_index(habits, blame);
+  if (blame->cause == CAUSE_MANY_CALLBACKS)
+    *blame = usual ? *usual : (Attribution){.cause = CAUSE_MANY_CALLBACKS};
+  else if (caller >= 0 && usual && has_function(usual->stack, blame->stack->frames[caller]))
+    *blame = *usual;
+  else if (caller >= 0)
+    attribution_move_to(blame, (uint32_t)caller);
 }

@@ -6,8 +6,9 @@
 #include "model/attribution.h"
 
 GHashTable *habits_new(void);
-void habits_learn(GHashTable *habits, const Suspects *suspects, bool many_callbacks);
+// Keeps the pointer to the block's blame, which must have a culprit.
+void habits_learn(GHashTable *habits, const Suspects *suspects, const Attribution *blame);
 
-// Moves a tentative blame from a function that is usually a small part of its blocks to the caller that is not. One of
-// many callbacks has no such caller, and loses its culprit.
+// Moves a tentative blame from a function that is usually a small part of its blocks: to the usual culprit of those
+// blocks, or else to its caller. One of many callbacks has no such caller, and loses its culprit.
 void habits_correct(GHashTable *habits, Attribution *blame);

@@ -1,5 +1,4 @@
 // A loop's figures: utilization, and the percentiles of its iterations and of its delay.
-#include "common/buckets.h"
 #include "model/state.h"
 
 LoopState *loop_new(Model *model) {
@@ -57,22 +56,11 @@ void loop_take_iterations(LoopState *loop, const IterationsRecord *iterations, W
              (double)MAX(iterations->iteration_ns.max, iterations->dropped_max_ns));
 }
 
-static void count_shed(LoopTotals *totals, const ShedBlocks *shed, uint64_t max_own_ns) {
-  const Distribution *durations = &shed->duration_ns;
-  double own_share = (double)time_own_ns(&shed->time) / (double)MAX(time_total_ns(&shed->time), 1);
-  totals->busy_ns += time_total_ns(&shed->time);
-  histogram_add_distribution(&totals->iterations, durations, 1);
-  for (const BucketCount *entry = durations->buckets; entry < durations->buckets + durations->bucket_count; entry++) {
-    uint64_t middle_ns = (bucket_floor(entry->bucket) + bucket_floor(entry->bucket + 1)) / 2;
-    histogram_add(&totals->own_iterations, MIN(count_share(middle_ns, own_share), max_own_ns), entry->count);
-  }
-}
-
 void loop_count_block(LoopTotals *totals, const BlockRecord *block) {
   uint64_t end_ns = block->start_ns + block->duration_ns;
   observe(totals, block->start_ns, end_ns);
   if (block->stage != STAGE_RUNNING) {
-    totals->not_running_ns += block->duration_ns;
+    totals->not_running_ns += block->duration_ns + (block->shed ? time_total_ns(&block->shed->time) : 0);
     return;
   }
   TimeSplit time = block_time(block);
@@ -80,8 +68,11 @@ void loop_count_block(LoopTotals *totals, const BlockRecord *block) {
   histogram_add(&totals->iterations, block->duration_ns, 1);
   histogram_add(&totals->own_iterations, time_own_ns(&time), 1);
   series_add(&totals->utilization, block->start_ns, end_ns, (double)block->duration_ns, (double)block->duration_ns);
-  if (block->shed)
-    count_shed(totals, block->shed, time_own_ns(&time));
+  if (!block->shed)
+    return;
+  totals->busy_ns += time_total_ns(&block->shed->time);
+  histogram_add_distribution(&totals->iterations, &block->shed->duration_ns, 1);
+  histogram_add_distribution(&totals->own_iterations, &block->shed->own_ns, 1);
 }
 
 void loops_begin_report(Model *model) {

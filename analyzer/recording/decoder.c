@@ -196,7 +196,7 @@ static const char *check_iterations(const Decoder *decoder, const IterationsReco
 }
 
 static const char *check_block(const Decoder *decoder, const BlockRecord *block) {
-  if (block->shed && !is_sound(&block->shed->duration_ns))
+  if (block->shed && !(is_sound(&block->shed->duration_ns) && is_sound(&block->shed->own_ns)))
     return "buckets";
   return check_reference(decoder, RECORD_LOOP, block->loop);
 }

@@ -203,6 +203,7 @@ static void shed_block(Digest *digest, Record *record) {
   TimeSplit time = block_time(&record->block);
   time_add(&entry->shed_time, &time);
   histogram_add(&entry->histograms[0], record->block.duration_ns, 1);
+  histogram_add(&entry->histograms[1], time_own_ns(&time), 1);
   record_free(record);
 }
 
@@ -273,7 +274,8 @@ void digest_take(Digest *digest, const Record *record) {
 
 static void replay_entry(const Entry *entry, Sink sink) {
   Record record = *entry->record;
-  ShedBlocks shed = {histogram_distribution(&entry->histograms[0]), entry->shed_time};
+  ShedBlocks shed = {histogram_distribution(&entry->histograms[0]), histogram_distribution(&entry->histograms[1]),
+                     entry->shed_time};
   if (record.type == RECORD_BLOCK && entry->histograms[0].count)
     record.block.shed = &shed;
   sink.take(sink.context, &record);

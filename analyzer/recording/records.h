@@ -115,6 +115,7 @@ typedef enum {
 // Blocks that the writer summed up to keep a recording within its size limit.
 typedef struct {
   Distribution duration_ns;
+  Distribution own_ns;
   TimeSplit time; // of them all
 } ShedBlocks;
 

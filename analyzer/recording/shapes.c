@@ -74,7 +74,8 @@ static const Shape TIME = SHAPE(T, TIME_FIELDS);
 #undef T
 
 #define T ShedBlocks
-static const Field SHED_FIELDS[] = {STRUCT(duration_ns, DISTRIBUTION), STRUCT(time, TIME)};
+static const Field SHED_FIELDS[] = {STRUCT(duration_ns, DISTRIBUTION), STRUCT(own_ns, DISTRIBUTION),
+                                    STRUCT(time, TIME)};
 static const Shape SHED = SHAPE(T, SHED_FIELDS);
 #undef T
 
