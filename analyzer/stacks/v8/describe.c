@@ -4,7 +4,7 @@
 #include "stacks/v8/operation.h"
 #include "stacks/v8/patterns.h"
 
-#define HAS_ANY(stack, patterns) stack_matches(stack, patterns, G_N_ELEMENTS(patterns))
+#define HAS_ANY(stack, patterns) stack_matches(stack, 0, patterns, G_N_ELEMENTS(patterns))
 
 // The innermost match holds: ticks and microtasks run inside every other phase.
 static const struct {
@@ -65,33 +65,39 @@ static const FramePattern initialising[] = {
 
 static const FramePattern loading[] = {{"node:internal/modules/*", "*"}};
 
-static const char *find_phase(const RuntimeStack *decoded, const Stack *stack) {
-  for (uint32_t i = 0; i < stack->depth; i++)
-    for (size_t j = 0; j < G_N_ELEMENTS(phases); j++)
-      if (frame_matches(stack->frames[i], &phases[j].frame))
-        return phases[j].phase;
-  // uv_run calls pending callbacks itself, and in a stripped libuv the poll function has no name.
-  if (decoded->frames->len == 0 || !HAS_ANY(stack, running_loop))
-    return NULL;
-  return decoded->notes & V8_NOTE_NEAR_UV_RUN ? "pending" : "poll";
+// The C code under all JavaScript starts here. Further in, execSync runs a loop of its own.
+static uint32_t under_javascript(const Stack *stack) {
+  uint32_t i = stack->depth;
+  while (i > 0 && stack->frames[i - 1]->language != LANGUAGE_JAVASCRIPT)
+    i--;
+  return i;
 }
 
-static bool has_from(const Stack *stack, uint32_t from, const FramePattern *pattern) {
-  for (uint32_t i = from; i < stack->depth; i++)
-    if (frame_matches(stack->frames[i], pattern))
-      return true;
-  return false;
+static bool is_in_loop(const Stack *stack) {
+  return stack_matches(stack, under_javascript(stack), running_loop, G_N_ELEMENTS(running_loop));
+}
+
+static const char *find_phase(const RuntimeStack *decoded, const Stack *stack) {
+  uint32_t first_native = under_javascript(stack);
+  for (uint32_t i = 0; i < stack->depth; i++)
+    for (size_t j = 0; j < G_N_ELEMENTS(phases); j++)
+      if ((phases[j].frame.file != NATIVE || i >= first_native) && frame_matches(stack->frames[i], &phases[j].frame))
+        return phases[j].phase;
+  // uv_run calls pending callbacks itself, and in a stripped libuv the poll function has no name.
+  if (decoded->frames->len == 0 || !is_in_loop(stack))
+    return NULL;
+  return decoded->notes & V8_NOTE_NEAR_UV_RUN ? "pending" : "poll";
 }
 
 // It is the program's outermost function that tells: a module's top level, or something that was called back.
 static Place place_of_program(const Stack *stack, uint32_t outermost) {
   const Frame *frame = stack->frames[outermost];
   bool is_module = frame->file && g_str_equal(frame->function, V8_TOP_LEVEL);
-  return is_module || has_from(stack, outermost, loading) ? PLACE_LOADING : PLACE_CALLBACK;
+  return is_module || stack_matches(stack, outermost, loading, G_N_ELEMENTS(loading)) ? PLACE_LOADING : PLACE_CALLBACK;
 }
 
 static Place find_place(const RuntimeStack *decoded, const Stack *stack) {
-  if (HAS_ANY(stack, exiting) || (decoded->notes & V8_NOTE_EXIT_EVENT && !HAS_ANY(stack, running_loop)))
+  if (HAS_ANY(stack, exiting) || (decoded->notes & V8_NOTE_EXIT_EVENT && !is_in_loop(stack)))
     return PLACE_EXITING;
   if (HAS_ANY(stack, testing))
     return PLACE_CALLBACK;

@@ -27,8 +27,8 @@ bool frame_matches(const Frame *frame, const FramePattern *pattern) {
          (text_matches(pattern->function, frame->function) || text_matches(pattern->function, frame_bare_name(frame)));
 }
 
-bool stack_matches(const Stack *stack, const FramePattern *patterns, size_t count) {
-  for (uint32_t i = 0; i < stack->depth; i++)
+bool stack_matches(const Stack *stack, uint32_t first, const FramePattern *patterns, size_t count) {
+  for (uint32_t i = first; i < stack->depth; i++)
     for (size_t j = 0; j < count; j++)
       if (frame_matches(stack->frames[i], &patterns[j]))
         return true;

@@ -14,7 +14,8 @@ typedef struct {
 #define BUILTIN ""
 
 bool frame_matches(const Frame *frame, const FramePattern *pattern);
-bool stack_matches(const Stack *stack, const FramePattern *patterns, size_t count);
+// Whether any frame from `first` outwards matches any pattern.
+bool stack_matches(const Stack *stack, uint32_t first, const FramePattern *patterns, size_t count);
 
 // JavaScript of the user's or of a dependency's.
 bool frame_is_program(const Frame *frame);
