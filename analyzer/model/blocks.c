@@ -103,6 +103,7 @@ static KeptBlock *block_new(Model *model, LoopState *loop, const BlockRecord *re
                         .blame = &group_for(model, loop, record->stage, blame)->blame,
                         .stage = record->stage,
                         .ended = record->state == BLOCK_ENDED,
+                        .growing = record->state == BLOCK_GROWING,
                         .duration_ns = record->duration_ns,
                         .time = block_time(record),
                         .tally = tally_of(record)};

@@ -101,6 +101,7 @@ typedef struct Block {
   const Attribution *blame; // this block's own stack, call, target and phase; never NULL
   Stage stage;
   bool ended;
+  bool growing; // neither ended nor cut off, so a later report may blame it otherwise
   uint64_t start_ns;
   uint64_t duration_ns;
   TimeSplit time;
