@@ -50,3 +50,13 @@ uint64_t clock_tie(Clock *clock) {
   }
   return now_ns;
 }
+
+uint64_t clock_runqueue_ns(void) {
+  char text[80];
+  text_read_file(text, sizeof text, "/proc/thread-self/schedstat");
+  uint64_t runqueue_ns = 0;
+  const char *space = strchr(text, ' ');
+  for (const char *digit = space ? space + 1 : ""; *digit >= '0' && *digit <= '9'; digit++)
+    runqueue_ns = runqueue_ns * 10 + (uint64_t)(*digit - '0');
+  return runqueue_ns;
+}

@@ -16,6 +16,9 @@ typedef struct {
 
 uint64_t clock_tie(Clock *clock);
 
+// How long the calling thread has waited for a core, or 0. Read here, as it may be gone before a starved recorder can.
+uint64_t clock_runqueue_ns(void);
+
 INLINE uint64_t clock_now(Clock *clock) {
   uint64_t cycles = cycle_counter() - clock->tied_cycles;
   return LIKELY(cycles < clock->valid_cycles) ? clock->tied_ns + (cycles * clock->ns_per_cycle >> 32)

@@ -1,10 +1,8 @@
 #include "preload/loop.h"
 
-#include <string.h>
 #include <sys/prctl.h>
 
 #include "common/system.h"
-#include "common/text.h"
 #include "preload/hints.h"
 
 // A loop that has idled this long is no longer loading its program.
@@ -56,24 +54,13 @@ static void count_dropped(SharedThread *slot, const EndedStretch *stretch) {
   PUBLISH_ADD(slot->dropped_blocks, 1);
 }
 
-// Read here, as the thread may be gone before a starved recorder can.
-static uint64_t read_runqueue_ns(void) {
-  char text[80];
-  text_read_file(text, sizeof text, "/proc/thread-self/schedstat");
-  uint64_t runqueue_ns = 0;
-  const char *space = strchr(text, ' ');
-  for (const char *digit = space ? space + 1 : ""; *digit >= '0' && *digit <= '9'; digit++)
-    runqueue_ns = runqueue_ns * 10 + (uint64_t)(*digit - '0');
-  return runqueue_ns;
-}
-
 static void publish_block(SharedThread *slot, Key *key, uint64_t start_ns, uint64_t now_ns, bool is_last) {
   loop_read_cpu_time(slot, now_ns);
   uint64_t cpu_ns = thread_notes(slot)->cpu_ns;
   EndedStretch stretch = {.start_ns = start_ns,
                           .end_ns = now_ns,
                           .cpu_ns = cpu_ns > key->start_cpu_ns ? cpu_ns - key->start_cpu_ns : 0,
-                          .runqueue_ns = read_runqueue_ns(),
+                          .runqueue_ns = clock_runqueue_ns(),
                           .paused_ns = slot->paused_ns - key->start_paused_ns,
                           .serial = key->serial,
                           .key = (uint8_t)(key - slot->keys),

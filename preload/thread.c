@@ -87,6 +87,12 @@ void thread_wait_for_release(SharedThread *slot) {
     slot->hold = false;
 }
 
+int64_t thread_request_budget_ns(SharedThread *slot) {
+  uint64_t now_ns = thread_now(slot);
+  uint64_t debt_ns = thread_notes(slot)->request_debt_ns;
+  return ((int64_t)REQUEST_CREDIT_NS - (int64_t)(debt_ns > now_ns ? debt_ns - now_ns : 0)) / REQUEST_PRICE;
+}
+
 bool thread_request_sample(SharedThread *slot, RequestPurpose purpose, uint64_t tag, const FrameRecord *frame,
                            uint64_t patience_ns) {
   ThreadNotes *notes = thread_notes(slot);

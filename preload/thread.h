@@ -91,5 +91,8 @@ INLINE bool thread_is_inside_a_call(const SharedThread *slot, const FrameRecord 
 bool thread_request_sample(SharedThread *slot, RequestPurpose purpose, uint64_t tag, const FrameRecord *frame,
                            uint64_t patience_ns);
 
+// How much longer the thread may stand still for samples. Negative while it is in debt.
+int64_t thread_request_budget_ns(SharedThread *slot);
+
 // Whether LOOPSPY_THREADS names the calling thread.
 bool thread_is_named_a_loop(void);
