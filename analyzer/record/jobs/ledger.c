@@ -58,6 +58,14 @@ void ledger_extend(Ledger *ledger, uint64_t until_ns, uint64_t depth, uint32_t b
   ledger->end_ns = until_ns;
 }
 
+void ledger_extend_varied(Ledger *ledger, uint64_t until_ns, const Distribution *depth, uint64_t busy_ns,
+                          uint32_t max_busy) {
+  histogram_add_distribution(&ledger->depth, depth, 1);
+  ledger->busy_ns += busy_ns;
+  ledger->max_busy = MAX(ledger->max_busy, max_busy);
+  ledger->end_ns = MAX(ledger->end_ns, until_ns);
+}
+
 // The result borrows the tallies' buckets.
 static GArray *list_kinds(const Ledger *ledger) {
   GArray *kinds = g_array_new(false, false, sizeof(JobsOfKind));

@@ -24,5 +24,8 @@ uint32_t ledger_pool_id(const Ledger *ledger);
 KindTally *ledger_kind(Ledger *ledger, const char *kind);
 // The pool had this queue depth and this many busy workers from the end of the stretch so far until `until_ns`.
 void ledger_extend(Ledger *ledger, uint64_t until_ns, uint64_t depth, uint32_t busy);
+// The same for a pool whose depth changed meanwhile, as in JobsRecord.
+void ledger_extend_varied(Ledger *ledger, uint64_t until_ns, const Distribution *depth, uint64_t busy_ns,
+                          uint32_t max_busy);
 // Sends the stretch and starts the next. A stretch in which nothing happened goes on instead, unless it is the last.
 void ledger_send(Ledger *ledger, uint64_t unfinished, bool is_last);
