@@ -1,3 +1,4 @@
 #include "record/observer.h"
+#include "record/pool/observer.h"
 
-const Observer *const OBSERVERS[] = {NULL};
+const Observer *const OBSERVERS[] = {&LIBUV_OBSERVER, NULL};

@@ -9,6 +9,7 @@
 #include "preload/hooks/ring.h"
 #include "preload/mend.h"
 #include "preload/park.h"
+#include "preload/pool/hooks.h"
 
 typedef const struct timespec *Deadline;
 
@@ -42,6 +43,8 @@ HOOK(long, syscall, (long number, long a, long b, long c, long d, long e, long f
     loop_wait_ends(key, 1, true);
     return outcome;
   }
+  if (number == SYS_io_uring_setup)
+    return pool_note_ring(CALL, (const struct io_uring_params *)b);
   if (number == SYS_close || (number == SYS_close_range && !(unsigned)c))
     descriptors_forget((unsigned)a, (unsigned)(number == SYS_close ? a : b));
   return CALL;

@@ -1,0 +1,16 @@
+// The stack that was sampled for each signature.
+#pragma once
+
+#include "preload/pool/shared.h"
+#include "recording/stack.h"
+
+typedef struct Submitters Submitters;
+
+Submitters *submitters_new(void);
+void submitters_free(Submitters *submitters);
+
+// When it has grown too large, forgets all but the running jobs' submitters, and has the library sample them again.
+void submitters_add(Submitters *submitters, SharedPool *shared, uint32_t signature, const Stack *stack);
+
+// Signatures that share a line of the user's code share a stack. It is borrowed; NULL when there was no sample.
+const Stack *submitters_find(const Submitters *submitters, uint32_t signature);
