@@ -82,6 +82,7 @@ class Lab:
         self.library = stage / "libloopspy.so"
         self.command = stage / "loopspy"
         self.recording = folder / "run.jsonl"
+        self.user = ordinary_user()  # a test that needs root empties it
 
     def app(self, name):
         """A script or a built program, by its path under testapps/."""
@@ -98,7 +99,7 @@ class Lab:
     def start(self, *command, watched=True, env=None, **options):
         """Yields the running process, and kills its process group afterwards."""
         defaults = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True,
-                    "cwd": self.folder, "start_new_session": True, **ordinary_user()}
+                    "cwd": self.folder, "start_new_session": True, **self.user}
         environment = self.environment(watched, **(env or {}))
         with subprocess.Popen([str(word) for word in command], env=environment, **defaults | options) as process:
             try:
