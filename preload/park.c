@@ -57,6 +57,16 @@ static void mark_park(SharedThread *slot, const CallName *name, const ParkSite *
   thread_mark(slot, frame);
 }
 
+static void resume(SharedThread *slot, StretchKind kind) {
+  Key *key = loop_current_key(slot);
+  if (key->object) {
+    key->kind = kind;
+    loop_start_stretch(slot, key, thread_now(slot));
+  } else {
+    loop_expect(slot, kind);
+  }
+}
+
 static Park begin_lock_wait(SharedThread *slot, const CallName *name, const FrameRecord *frame) {
   return (Park){.is_timed = call_begins(slot, name, waiting_for(WAITS_FOR_LOCK), frame)};
 }
@@ -71,28 +81,27 @@ Park park_begins_watched(const CallName *name, const FrameRecord *frame) {
     return (Park){0};
   Key *key = loop_current_key(slot);
   ParkSite *site = may_share_loops() && !thread_is_inside_a_call(slot, frame) ? find_site(slot, frame) : NULL;
-  if (!site || site->verdict == SITE_BLOCKS)
+  SiteVerdict verdict = site ? site->verdict : SITE_BLOCKS;
+  if (verdict == SITE_BLOCKS || !may_park(key))
     return begin_lock_wait(slot, name, frame);
-  // A loop's maker is not taken for idle on a guess. The recorder withdraws its stretch if the site parks after all.
-  if (site->verdict == SITE_PARKS || (may_park(key) && key->kind != STRETCH_FIRST))
+  // A loop's maker is not taken out of its startup on a guess.
+  if (verdict == SITE_PARKS || key->kind != STRETCH_FIRST)
     loop_end_stretch(slot, key, thread_now(slot));
+  if (verdict == SITE_UNJUDGED && !key->start_ns)
+    resume(slot, STRETCH_PARK);
   mark_park(slot, name, site, frame);
-  if (site->verdict == SITE_UNJUDGED)
-    loop_wake_recorder(slot);
   return (Park){.site = site};
 }
 
 static void resume_after_park(SharedThread *slot, const ParkSite *site) {
   Key *key = loop_current_key(slot);
-  bool is_loop = key->object || site->verdict == SITE_PARKS;
-  if (site->verdict == SITE_PARKS)
+  bool has_parked = site->verdict == SITE_PARKS;
+  if (has_parked)
     PUBLISH_ADD(slot->waits, 1);
-  if (key->start_ns)
-    return; // the wait is part of the stretch
-  if (key->object)
-    loop_start_stretch(slot, key, thread_now(slot));
-  else if (is_loop || site->verdict == SITE_UNJUDGED)
-    loop_expect(slot, is_loop ? STRETCH_ITERATION : STRETCH_GUESS);
+  if (key->start_ns && (has_parked || key->kind == STRETCH_PARK))
+    loop_end_stretch(slot, key, thread_now(slot));
+  if (!key->start_ns)
+    resume(slot, slot->waits ? STRETCH_ITERATION : STRETCH_GUESS);
 }
 
 void park_ends_watched(Park park, const FrameRecord *frame) {

@@ -36,6 +36,7 @@ typedef enum {
   STRETCH_ITERATION,
   STRETCH_FIRST, // from the making of a loop's object to its first wait
   STRETCH_GUESS, // on a thread that may be a worker of a shared loop, and has not waited on it yet
+  STRETCH_PARK,  // a futex wait at a site that has not been judged: idle or blocking, as its stack will show
   STRETCH_AFTER, // after the loop's object was closed, or exit was called
 } StretchKind;
 
@@ -44,7 +45,7 @@ typedef enum { RANK_NONE, RANK_POLL, RANK_RING, RANK_EPOLL } Rank;
 // An object that the thread waits on. Each has a clock of its own, as only hindsight tells a wait on another key
 // inside a callback (blocking) from a move to another loop (not blocking).
 typedef struct {
-  _Atomic uint64_t start_ns; // of the stretch; 0 while the thread waits on this key. The recorder may swap it
+  _Atomic uint64_t start_ns; // of the stretch; 0 while the thread waits on this key
   uint64_t start_cpu_ns;
   uint64_t start_paused_ns;
   uint64_t object; // preload/fds.h; 0 until the first wait

@@ -82,12 +82,12 @@ def test_a_daemon_is_recorded_after_its_parent_has_gone(lab):
     assert_found(*shape(lab, "in_daemon", "nap:100"))
 
 
-@pytest.mark.parametrize("name, stage", [("slow_start", "startup"), ("slow_exit", "shutdown"),
+@pytest.mark.parametrize("name, apart", [("slow_start", "startup"), ("slow_exit", "shutdown"),
                                          ("slow_exit_after_close", "shutdown")])
-def test_startup_and_shutdown_are_apart(lab, name, stage):
+def test_startup_and_shutdown_are_apart(lab, name, apart):
     report, [truth] = shape(lab, name, "20*rest")
     assert_healthy(report)
-    block = max(report.blocks(stage), key=lambda block: block["duration_ms"])
+    block = max(report.blocks(apart), key=lambda block: block["duration_ms"])
     assert block["duration_ms"] >= truth["ms"] - 0.05
     assert report.finding_of(block)["culprit"]["function"] == "dawdle"
     assert lab.loopspy("check", "--max-block", "50ms", lab.recording).returncode == 0

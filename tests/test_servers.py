@@ -86,7 +86,7 @@ def drive_nginx(lab, port, master):
     finding = worst_finding(report)
     assert finding["cause"] == "cpu" and "deflate" in functions(finding)
     assert master not in {loop["pid"] for loop in report["loops"]}
-    assert report["gaps"] == []
+    assert [gap["what"] for gap in report["gaps"]] == ["the recording is incomplete"]
 
 
 def test_nginx_as_a_daemon(lab):

@@ -42,6 +42,7 @@ typedef struct {
   uint64_t time_ns;
   Schedule schedule;
   ThreadState state;
+  uint64_t major_faults;
   Call call;
   Trace *trace;      // NULL when the stack could not be read, or is not needed
   bool repeats;      // the thread has not moved since the last sighting

@@ -11,6 +11,8 @@ enum { MOST_MOMENTS = 2048, FEWEST_CALLBACKS = 3 };
 static const uint64_t FIRST_REPORT_NS = 500 * NS_PER_MS;
 static const uint64_t LONGEST_DOUBLING_NS = 8 * NS_PER_S;
 
+static const uint64_t CPU_PER_FAULT_NS = 100 * NS_PER_US; // less than this between faults is the faults' own
+
 static const char *keep_text(const char *text) {
   return text && *text ? g_ref_string_new_intern(text) : NULL;
 }
@@ -47,6 +49,13 @@ static void explain_call(Moment *moment, const Call *call) {
   moment->target = lookup ? NULL : keep_text(moment->cause == CAUSE_CHILD_PROCESS ? call->child : call->target);
 }
 
+// On a fast disk, a thread that faults is more often found running than waiting.
+static bool is_faulting(const Episode *episode, const Moment *moment) {
+  const Moment *last = episode->moments->len ? episode_moment(episode, episode->moments->len - 1) : NULL;
+  return last && moment->major_faults > last->major_faults &&
+         (moment->major_faults - last->major_faults) * CPU_PER_FAULT_NS > moment->schedule.cpu_ns - last->schedule.cpu_ns;
+}
+
 void episode_add(Episode *episode, const Sighting *sighting, const NamedTrace *named) {
   if (episode->moments->len == MOST_MOMENTS)
     for (guint i = MOST_MOMENTS; i > 0; i -= 2)
@@ -54,11 +63,14 @@ void episode_add(Episode *episode, const Sighting *sighting, const NamedTrace *n
   Moment moment = {.time_ns = sighting->time_ns,
                    .schedule = sighting->schedule,
                    .state = sighting->state,
-                   .named = *named,
+                   .major_faults = sighting->major_faults,
+.named = *named,
                    .call_start_ns = sighting->call.start_ns,
                    .callback = named->callback ? named->callback : sighting->batch};
   stack_ref(moment.named.stack);
   explain_call(&moment, &sighting->call);
+  if (moment.cause == CAUSE_CPU && is_faulting(episode, &moment))
+    moment.cause = CAUSE_PAGE_FAULTS;
   g_array_append_val(episode->moments, moment);
   episode->start_cpu_ns = episode->stretch.start_cpu_ns;
   episode->pauses_ns += sighting->pause_ns;

@@ -8,6 +8,7 @@ typedef struct {
   uint64_t time_ns;
   Schedule schedule;
   ThreadState state;
+  uint64_t major_faults;
   NamedTrace named; // the stack may be NULL
   Cause cause;
   const char *call; // both are GRefStrings, or NULL
@@ -40,6 +41,8 @@ typedef struct {
   const NamedTrace *wait; // NULL when not known
   uint64_t settled_ns;
   bool has_waited;
+  bool is_worker; // the thread has been seen under the worker function of a shared loop
+  bool is_shared; // other threads wait on its key too; known only for STRETCH_PARK
 } LoopFacts;
 
 Episode *episode_new(void);

@@ -31,6 +31,7 @@ struct Journal {
   Counters *counters;
   int64_t loop_id; // -1 until its record is sent
   Role sent_role;
+  bool has_been_worker; // of a loop that threads share
 };
 
 bool journal_is_behind(void) {
@@ -131,6 +132,18 @@ static bool is_block(const Journal *journal, unsigned key, const Stretch *stretc
   return interest == INTEREST_SURE || (interest == INTEREST_OPEN && !stretch->is_outranked);
 }
 
+static bool has_other_waiter(Journal *journal, unsigned own_key) {
+  uint64_t object = journal->slot->keys[own_key].object;
+  GPtrArray *journals = account_journals(journal->account);
+  for (guint i = 0; object && i < journals->len; i++) {
+    const Journal *other = journals->pdata[i];
+    for (unsigned key = 0; other != journal && key < KEY_COUNT; key++)
+      if (other->slot->keys[key].object == object)
+        return true;
+  }
+  return false;
+}
+
 static void report(Journal *journal, unsigned key, Outcome outcome) {
   Episode *episode = journal->keys[key].episode;
   if (!is_block(journal, key, &episode->stretch)) {
@@ -140,7 +153,9 @@ static void report(Journal *journal, unsigned key, Outcome outcome) {
   // A loop that is made anew, as by each asyncio.run, waits where the last one did.
   LoopFacts facts = {.wait = episode->moments->len ? last_wait(journal, key) : NULL,
                      .settled_ns = journal->slot->settled_ns,
-                     .has_waited = journal->slot->waits > 0};
+                     .has_waited = journal->slot->waits > 0,
+                     .is_shared = episode->stretch.kind == STRETCH_PARK && has_other_waiter(journal, key)};
+  facts.is_worker = journal->has_been_worker || (facts.wait && shapes_is_worker(facts.wait->stack));
   episode_report(episode, &outcome, &facts, loop_id, journal);
 }
 
@@ -175,6 +190,13 @@ static bool is_plausible(uint64_t start_ns, uint64_t end_ns) {
   return start_ns >= scribe_start_ns() && start_ns <= end_ns && end_ns <= monotonic_ns() + NS_PER_S;
 }
 
+static bool is_idle_or_foreign(const NamedTrace *named, const Stretch *stretch) {
+  if (!named->stack)
+    return false;
+  return stretch->kind == STRETCH_GUESS ? !shapes_is_worker(named->stack)
+                                        : stretch->kind == STRETCH_PARK && shapes_is_park(named, NULL);
+}
+
 static void take_sighting(void *subject, void *data) {
   Journal *journal = subject;
   const Sighting *sighting = data;
@@ -191,8 +213,7 @@ static void take_sighting(void *subject, void *data) {
     Episode *episode = episode_of(notes, stretch);
     episode_add(episode, sighting, &journal->last_named);
     judge_rivals(journal, key, stretch);
-    const Stack *stack = journal->last_named.stack;
-    if (stretch->kind == STRETCH_GUESS && stack && !shapes_is_worker(stack))
+    if (is_idle_or_foreign(&journal->last_named, stretch))
       judge_stretch(notes, stretch->start_ns, INTEREST_NONE);
     if (episode_is_due(episode))
       report_growth(journal, key);
@@ -238,38 +259,15 @@ void journal_post_drop(Journal *journal, unsigned key, uint64_t start_ns) {
   scribe_post(take_drop, &journal->keys[key], &start_ns, sizeof start_ns);
 }
 
-static bool has_other_waiter(Journal *journal, uint64_t object) {
-  GPtrArray *journals = account_journals(journal->account);
-  for (guint i = 0; object && i < journals->len; i++) {
-    const Journal *other = journals->pdata[i];
-    for (unsigned key = 0; other != journal && key < KEY_COUNT; key++)
-      if (other->slot->keys[key].object == object)
-        return true;
-  }
-  return false;
-}
-
-// The thread took the wait that it is in for the opposite, or for the same; either way the swap leaves it right.
-static void correct_wait_under_way(SharedThread *slot, const ParkSite *site, Key *key) {
-  uint64_t start_ns = key->start_ns;
-  if (slot->mark.kind != MARK_PARK || slot->mark.frame != site->frame)
-    return;
-  if (site->verdict == SITE_PARKS)
-    atomic_compare_exchange_strong(&key->start_ns, &start_ns, 0);
-  else if (!start_ns && key->object)
-    atomic_compare_exchange_strong(&key->start_ns, &start_ns, slot->mark.start_ns);
-}
-
 static void judge_park_site(Journal *journal, const Evidence *evidence, const NamedTrace *park) {
   SharedThread *slot = journal->slot;
   ParkSite *site = &slot->sites[evidence->index % PARK_SITE_COUNT];
   unsigned key = slot->current % KEY_COUNT;
-  bool is_shared = has_other_waiter(journal, slot->keys[key].object);
+  bool is_shared = has_other_waiter(journal, key);
   const NamedTrace *wait = is_shared ? last_wait(journal, key) : NULL;
-  if (site->frame != evidence->serial || (is_shared && !wait && !shapes_is_worker(park->stack)))
-    return;
-  site->verdict = shapes_is_park(park, wait) ? SITE_PARKS : SITE_BLOCKS;
-  correct_wait_under_way(slot, site, &slot->keys[key]);
+  if (site->frame == evidence->serial && (!is_shared || wait || shapes_is_worker(park->stack)))
+    site->verdict = shapes_is_park(park, wait) ? SITE_PARKS : SITE_BLOCKS;
+  journal->has_been_worker |= shapes_is_worker(park->stack);
 }
 
 static void take_evidence(void *subject, void *data) {

@@ -44,16 +44,21 @@ static Verdict judge_by_place(const Moment *moment, const Setting *setting) {
 static Verdict judge_by_shape(const Moment *moment, const Setting *setting) {
   const Stack *stack = moment->named.stack;
   const NamedTrace *wait = setting->facts->wait;
-  if (shapes_has_stepped_aside(stack))
+  bool is_worker = shapes_is_worker(stack);
+  bool waits_for_futex = moment->cause == CAUSE_LOCK;
+  if (shapes_has_stepped_aside(stack) ||
+      (waits_for_futex && shapes_is_park(&moment->named, setting->facts->is_shared ? wait : NULL)))
     return NO_LOOP;
   if (setting->kind == STRETCH_GUESS)
-    return shapes_is_worker(stack) ? STAGE_RUNNING : NO_LOOP;
+    return is_worker ? STAGE_RUNNING : NO_LOOP;
+  if (setting->kind == STRETCH_PARK)
+    return is_worker || (wait && !setting->facts->is_worker) ? STAGE_RUNNING : NO_LOOP;
   if (setting->kind == STRETCH_FIRST)
     return shapes_is_dispatched(stack) ? STAGE_RUNNING : UNDECIDED;
   if (shapes_is_exiting(stack))
     return STAGE_SHUTDOWN;
   // A worker's thread may go on to other work, and come back.
-  if (wait && moment->named.reaches_root && shapes_is_worker(wait->stack) && !shapes_is_worker(stack))
+  if (setting->facts->is_worker && moment->named.reaches_root && !is_worker)
     return NO_LOOP;
   Answer is_inside = wait && setting->is_last ? shapes_is_inside_loop(&moment->named, wait) : ANSWER_UNKNOWN;
   return is_inside == ANSWER_UNKNOWN ? UNDECIDED : is_inside == ANSWER_YES ? STAGE_RUNNING : STAGE_SHUTDOWN;
@@ -72,6 +77,7 @@ static Verdict presume(const Setting *setting) {
   case STRETCH_FIRST:
     return setting->facts->has_waited ? STAGE_STARTUP : NO_LOOP;
   case STRETCH_GUESS:
+  case STRETCH_PARK:
     return NO_LOOP;
   case STRETCH_AFTER:
     return setting->is_last ? STAGE_SHUTDOWN : STAGE_STARTUP;

@@ -51,7 +51,7 @@ Schedule procfs_schedule(const ProcThread *thread) {
   return schedule;
 }
 
-bool procfs_state(const ProcThread *thread, ThreadState *state) {
+bool procfs_state(const ProcThread *thread, ThreadState *state, uint64_t *major_faults) {
   char text[FILE_SIZE];
   // The thread's name, in brackets, may hold anything.
   const char *name_end = read_task_file(thread->process_fd, thread->tid, "stat", text) ? strrchr(text, ')') : NULL;
@@ -62,6 +62,11 @@ bool procfs_state(const ProcThread *thread, ThreadState *state) {
     *state = THREAD_IN_DISK_WAIT;
   else
     *state = letter == 'T' || letter == 't' ? THREAD_STOPPED : THREAD_ASLEEP;
+  enum { FIELDS_TO_MAJOR_FAULTS = 10 };
+  const char *field = name_end;
+  for (int i = 0; field && i < FIELDS_TO_MAJOR_FAULTS; i++)
+    field = strchr(field + 1, ' ');
+  *major_faults = field ? strtoull(field, NULL, 10) : 0;
   return letter != 'X' && letter != 'Z';
 }
 

@@ -11,7 +11,7 @@ typedef struct {
 
 // Leaves `throttles` 0. time_ns is 0 on failure.
 Schedule procfs_schedule(const ProcThread *thread);
-bool procfs_state(const ProcThread *thread, ThreadState *state);
+bool procfs_state(const ProcThread *thread, ThreadState *state, uint64_t *major_faults);
 
 enum { NO_SYSCALL = -1 };
 typedef struct {

@@ -221,7 +221,7 @@ static bool sight_in_stop(Sampler *sampler) {
     return true;
   end_stop(sampler);
   ThreadState state;
-  if (procfs_state(&watch->thread, &state))
+  if (procfs_state(&watch->thread, &state, &(uint64_t){0}))
     image_note_loss(image, procfs_has_tracer(&watch->thread) ? LOSS_TO_DEBUGGER : LOSS_RUNNING_STACKS, error);
   return false;
 }
@@ -296,7 +296,7 @@ void sampler_take_sighting(Sampler *sampler, const Stretch stretches[KEY_COUNT])
   Sighting *sighting = &sampler->sighting;
   *sighting = (Sighting){.time_ns = monotonic_ns(), .call.cause = CAUSE_CPU};
   memcpy(sighting->stretches, stretches, sizeof sighting->stretches);
-  if (watch->image->shared->exec_ns || !procfs_state(&watch->thread, &sighting->state))
+  if (watch->image->shared->exec_ns || !procfs_state(&watch->thread, &sighting->state, &sighting->major_faults))
     return;
   sighting->schedule = procfs_schedule(&watch->thread);
   sighting->schedule.throttles = image_throttles(watch->image, sighting->time_ns);
