@@ -36,7 +36,7 @@ bool session_parse(Session *session, const char *value) {
 }
 
 static socklen_t make_address(const Session *session, struct sockaddr_un *address) {
-  *address = (struct sockaddr_un){.sun_family = AF_UNIX, .sun_path = "\0loopspy-"};
+  *address = (struct sockaddr_un){.sun_family = AF_UNIX, .sun_path = "\0" SESSION_SOCKET_PREFIX};
   char *name = address->sun_path + 1;
   text_append_number(name, sizeof address->sun_path - 1, session->address);
   return (socklen_t)(offsetof(struct sockaddr_un, sun_path) + 1 + strlen(name));
@@ -60,41 +60,49 @@ static long send_on(int fd, Message *message, int attached_fd) {
   return SYSTEM_CALL(sendmsg, fd, &header, MSG_NOSIGNAL);
 }
 
-// Returns the open connection, or -errno.
-static int deliver(const Session *session, Message *message, int attached_fd) {
-  message->secret = session->secret;
-  message->own_pid = (int32_t)SYSTEM_CALL(getpid);
-  message->parent_pid = (int32_t)SYSTEM_CALL(getppid);
+int session_connect(const Session *session) {
   int fd = make_socket();
   if (fd < 0)
     return fd;
   struct sockaddr_un address;
   socklen_t length = make_address(session, &address);
   long result = SYSTEM_CALL(connect, fd, &address, length);
-  if (result >= 0)
-    result = send_on(fd, message, attached_fd);
-  if (result >= 0)
-    return fd;
-  SYSTEM_CALL(close, fd);
-  return (int)result;
+  if (result < 0)
+    SYSTEM_CALL(close, fd);
+  return result < 0 ? (int)result : fd;
+}
+
+int session_write(const Session *session, int connection, MessageType type, int32_t subject, const char *name,
+                  int attached_fd) {
+  Message message = {session->secret, type, (int32_t)SYSTEM_CALL(getpid), (int32_t)SYSTEM_CALL(getppid), subject, ""};
+  text_copy(message.name, sizeof message.name, name);
+  long result = send_on(connection, &message, attached_fd);
+  return result < 0 ? (int)result : 0;
 }
 
 int session_send(const Session *session, MessageType type, int32_t subject, const char *name, int attached_fd) {
-  Message message = {.type = type, .subject = subject};
-  text_copy(message.name, sizeof message.name, name);
-  int fd = deliver(session, &message, attached_fd);
-  return fd < 0 ? fd : (int)SYSTEM_CALL(close, fd);
+  int fd = session_connect(session);
+  if (fd < 0)
+    return fd;
+  int result = session_write(session, fd, type, subject, name, attached_fd);
+  SYSTEM_CALL(close, fd);
+  return result;
 }
 
 void session_ask(const Session *session, MessageType type, uint64_t timeout_ns) {
-  int fd = deliver(session, &(Message){.type = type}, NO_ATTACHMENT);
+  int fd = session_connect(session);
   if (fd < 0)
     return;
+  session_write(session, fd, type, 0, "", NO_ATTACHMENT);
   struct pollfd answer = {.fd = fd, .events = POLLIN};
   struct timespec left = timespec_of(timeout_ns); // the kernel counts it down
   while (SYSTEM_CALL(ppoll, &answer, 1, &left) == -EINTR) {
   }
   SYSTEM_CALL(close, fd);
+}
+
+uint32_t session_birthmark(uint64_t time_ns) {
+  return (uint32_t)SYSTEM_CALL(geteuid) << 16 | (uint16_t)(time_ns / NS_PER_S);
 }
 
 int session_listen(const Session *session) {

@@ -8,6 +8,7 @@
 #include "common/program.h"
 
 #define SESSION_VARIABLE "LOOPSPY_SESSION"
+#define SESSION_SOCKET_PREFIX "loopspy-" // then the address, in decimal
 
 typedef struct {
   uint64_t address; // public
@@ -31,6 +32,7 @@ typedef enum {
   MESSAGE_THREAD,     // the attached memory is the SharedThread of the thread `subject`
   MESSAGE_POOL,       // the attached memory is for the pool's observer
   MESSAGE_UNWATCHED,  // memory could not be shared; `subject` is the errno
+  MESSAGE_CUT_OFF,    // the sender has moved to a network namespace where the recorder cannot be reached
   MESSAGE_LOOK,       // look at the sender's threads now
   MESSAGE_INIT_EXITS, // the sender is pid 1 of its namespace, and waits to be hung up on before it exits
   MESSAGE_CATCH_UP,   // these two need no secret from the recorder's own user, and are answered by hanging up
@@ -56,8 +58,15 @@ typedef struct {
 enum { NO_ATTACHMENT = -1 };
 // Never waits. Returns 0 or -errno. Safe in a signal handler and in a vfork child.
 int session_send(const Session *session, MessageType type, int32_t subject, const char *name, int attached_fd);
+// The same in two steps. The first returns a connection for the caller to close, or -errno.
+int session_connect(const Session *session);
+int session_write(const Session *session, int connection, MessageType type, int32_t subject, const char *name,
+                  int attached_fd);
 // Sends, then waits at most timeout_ns for the recorder to hang up.
 void session_ask(const Session *session, MessageType type, uint64_t timeout_ns);
+
+// The upper half of an address: whose recorder it is, and in which second it started.
+uint32_t session_birthmark(uint64_t time_ns);
 
 // Returns a listening socket, above stderr, at the session's address; or -errno.
 int session_listen(const Session *session);

@@ -99,8 +99,8 @@ int start_recorder(Session *session, const char *command, uint64_t threshold_ns,
   long result = SYSTEM_CALL(getrandom, random, sizeof random, GRND_ANY);
   if (result < 0)
     return (int)result;
-  *session =
-      (Session){.address = random[0], .secret = random[1], .start_ns = monotonic_ns(), .threshold_ns = threshold_ns};
+  *session = (Session){.secret = random[0], .start_ns = monotonic_ns(), .threshold_ns = threshold_ns};
+  session->address = (uint64_t)session_birthmark(session->start_ns) << 32 | (uint32_t)random[1];
   int listener = session_listen(session);
   if (listener < 0)
     return listener;

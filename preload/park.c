@@ -84,24 +84,32 @@ Park park_begins_watched(const CallName *name, const FrameRecord *frame) {
   SiteVerdict verdict = site ? site->verdict : SITE_BLOCKS;
   if (verdict == SITE_BLOCKS || !may_park(key))
     return begin_lock_wait(slot, name, frame);
-  // A loop's maker is not taken out of its startup on a guess.
-  if (verdict == SITE_PARKS || key->kind != STRETCH_FIRST)
-    loop_end_stretch(slot, key, thread_now(slot));
+  // A loop's maker is not taken out of its startup on a guess. A stretch too young to have been sampled takes the wait
+  // in, and so stays whole if that turns out to be blocking.
+  uint64_t now_ns = thread_now(slot);
+  bool is_young = now_ns - key->start_ns < settings.session.threshold_ns / 2;
+  if (verdict == SITE_PARKS || (key->kind != STRETCH_FIRST && !is_young))
+    loop_end_stretch(slot, key, now_ns);
   if (verdict == SITE_UNJUDGED && !key->start_ns)
     resume(slot, STRETCH_PARK);
+  else if (verdict == SITE_UNJUDGED && key->kind != STRETCH_FIRST)
+    key->kind = STRETCH_PARK;
   mark_park(slot, name, site, frame);
   return (Park){.site = site};
 }
 
 static void resume_after_park(SharedThread *slot, const ParkSite *site) {
   Key *key = loop_current_key(slot);
-  bool has_parked = site->verdict == SITE_PARKS;
-  if (has_parked)
+  SiteVerdict verdict = site->verdict;
+  if (verdict == SITE_PARKS)
     PUBLISH_ADD(slot->waits, 1);
-  if (key->start_ns && (has_parked || key->kind == STRETCH_PARK))
+  StretchKind next = slot->waits ? STRETCH_ITERATION : STRETCH_GUESS;
+  if (key->kind == STRETCH_PARK && verdict == SITE_BLOCKS && slot->waits)
+    key->kind = next;
+  else if (key->start_ns && (verdict == SITE_PARKS || key->kind == STRETCH_PARK))
     loop_end_stretch(slot, key, thread_now(slot));
   if (!key->start_ns)
-    resume(slot, slot->waits ? STRETCH_ITERATION : STRETCH_GUESS);
+    resume(slot, next);
 }
 
 void park_ends_watched(Park park, const FrameRecord *frame) {

@@ -30,13 +30,21 @@ static bool tell(MessageType type, int32_t subject, int attached_fd) {
   int result = session_send(&settings.session, type, subject, settings.name, attached_fd);
   SharedProcess *shared = process_state.shared;
   bool is_missed = shared ? !shared->finished : type == MESSAGE_PROCESS;
-  if (result == -ECONNREFUSED && is_missed)
-    complain_once((const char *[]){"the recorder has gone, so ", settings.name, " is not being recorded", NULL});
+  if (result == -ECONNREFUSED && is_missed && !settings.is_cut_off)
+    complain_once((const char *[]){"the recorder has gone or is out of reach, so ", settings.name,
+                                   " is not being recorded", NULL});
   return result == 0;
 }
 
 bool process_tell(MessageType type, int32_t subject) {
   return settings.is_recorded && tell(type, subject, NO_ATTACHMENT);
+}
+
+void process_check_reach(int connection) {
+  settings.is_cut_off = session_send(&settings.session, MESSAGE_LOOK, 0, "", NO_ATTACHMENT) == -ECONNREFUSED;
+  if (settings.is_cut_off)
+    session_write(&settings.session, connection, MESSAGE_CUT_OFF, 0, settings.name, NO_ATTACHMENT);
+  SYSTEM_CALL(close, connection);
 }
 
 // Returns the fd, or -errno. Sealed, as a file that shrank would raise SIGBUS on both sides.

@@ -11,6 +11,7 @@
 typedef struct {
   bool is_recorded;
   bool follows;
+  bool is_cut_off; // and the recorder knows
   Session session;
   char name[PROGRAM_NAME_SIZE];
   char loop_threads[256];
@@ -36,6 +37,9 @@ void *process_share(MessageType type, int32_t subject, size_t size, void (*prepa
 
 // Sends a message, and says once on stderr if the recorder has gone.
 bool process_tell(MessageType type, int32_t subject);
+
+// Says on an earlier connection, and closes it, if no new one can be made.
+void process_check_reach(int connection);
 
 // Returns when no thread is seized. Set exec_ns or forbids_stops first, so that no new stop begins.
 void process_wait_out_stop(const SharedProcess *shared);

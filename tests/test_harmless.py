@@ -78,8 +78,10 @@ def test_a_pipeline_ends_when_the_program_does(lab, announce):
 
 
 def count_samples(lab):
-    report = json.loads(lab.loopspy("report", "--format", "json", lab.recording).stdout)
-    return sum(finding["samples"] for finding in report["findings"])
+    lab.report()  # waits for the recorder
+    records = map(json.loads, lab.recording.read_text().splitlines())
+    ended = (record for record in records if record["type"] == "block" and record["state"] == "ended")
+    return sum(sample[3] for block in ended for sample in block.get("samples", []))
 
 
 def hammer(lab, wanted_samples, iterations):

@@ -83,4 +83,4 @@ def test_a_program_with_no_loop_is_not_passed(lab):
     assert lab.run("ls").returncode == 0
     result = lab.loopspy("check", "--max-block", "100ms", lab.recording)
     assert result.returncode == 2
-    assert "no loop" in (result.stdout + result.stderr).lower()
+    assert "no event loop" in (result.stdout + result.stderr).lower()

@@ -1,5 +1,6 @@
 #include "cli/announcer.h"
 
+#include <poll.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -49,7 +50,8 @@ void announcer_free(Announcer *announcer) {
 // Frees the line. One that does not fit into a full pipe is lost, as nothing may wait on the host's stderr.
 static void emit(const Announcer *announcer, char *line) {
   const RecorderOutputs *outputs = &announcer->outputs;
-  if (outputs->announce_fd >= 0 && (!outputs->may_announce || *outputs->may_announce)) {
+  bool has_room = poll(&(struct pollfd){.fd = outputs->announce_fd, .events = POLLOUT}, 1, 0) == 1;
+  if (has_room && (!outputs->may_announce || *outputs->may_announce)) {
     ssize_t written G_GNUC_UNUSED = write(outputs->announce_fd, line, strlen(line));
   }
   g_free(line);

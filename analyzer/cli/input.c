@@ -23,6 +23,7 @@ char *input_find_newest(GError **error) {
   g_autoptr(GDir) folder = g_dir_open(".", 0, error);
   if (!folder)
     return NULL;
+  recorders_await_starting();
   char *newest = NULL;
   uint64_t newest_ns = 0;
   for (const char *name; (name = g_dir_read_name(folder));) {
@@ -61,6 +62,7 @@ static void show_progress(void *context, uint64_t read_bytes, uint64_t file_byte
 
 bool input_read(const char *path, Sink sink, GError **error) {
   RunRecord run;
+  recorders_await_starting();
   if (!strcmp(path, "-"))
     path = "/dev/stdin";
   else if (peek(path, &run) && run.control)

@@ -7,3 +7,6 @@ void recorder_catch_up(const char *control);
 
 // Ends the recording now, even if processes of the run live on.
 void recorder_finish(const char *control);
+
+// A program can end before its recorder has made the recording. Call this before looking for one.
+void recorders_await_starting(void);

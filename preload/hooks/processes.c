@@ -1,4 +1,5 @@
 // Forks, execs and exits.
+#include <sched.h>
 #include <stdarg.h>
 #include <unistd.h>
 
@@ -26,6 +27,18 @@ HOOK(int, daemon, (int keeps_folder, int keeps_output)) {
     process_tell(MESSAGE_STARTED, 0);
   return result;
 }
+
+// The recorder's socket belongs to one network namespace, so the last word goes on a connection made beforehand.
+#define MOVES(name, may_leave_network, parameters, arguments)                                                          \
+  HOOK(int, name, parameters) {                                                                                        \
+    int connection = settings.is_recorded && (may_leave_network) ? session_connect(&settings.session) : -1;            \
+    int result = REAL(name) arguments;                                                                                 \
+    if (connection >= 0)                                                                                               \
+      process_check_reach(connection);                                                                                 \
+    return result;                                                                                                     \
+  }
+MOVES(unshare, flags &CLONE_NEWNET, (int flags), (flags))
+MOVES(setns, !kinds || kinds & CLONE_NEWNET, (int fd, int kinds), (fd, kinds))
 
 static const char *search_path(void) {
   const char *path = environment_get(environ, "PATH");

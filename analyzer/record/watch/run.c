@@ -98,6 +98,11 @@ static void receive_from_member(Member *member, const Letter *letter) {
   case MESSAGE_UNWATCHED:
     note_unwatched(message);
     break;
+  case MESSAGE_CUT_OFF:
+    scribe_post_gap(
+        &(GapRecord){GAP_LOOPS, message->name, "loops that start in another network namespace are not watched",
+                     "the recorder cannot be reached from there", "Start the recording inside that namespace."});
+    break;
   case MESSAGE_LOOK:
     if (member->image)
       account_post_look(member->image->account);

@@ -24,7 +24,7 @@ enum { LARGE = 256 << 10, BRIEF_NS = 100000 };
 static _Atomic long calls, interrupted, cut_short, signals_sent, signals_handled, signals_out_of_order, swallowed;
 static _Atomic bool is_done;
 static __thread volatile sig_atomic_t handlers_run;
-static __thread volatile sig_atomic_t owes_eintr;
+static _Atomic bool is_wake_pending; // a signal has been sent, and the call that it meets has not returned
 static __thread char buffer[LARGE];
 static pthread_t loop_thread;
 static const struct timespec BRIEF = {0, BRIEF_NS};
@@ -51,9 +51,9 @@ static void on_numbered_signal(int number, siginfo_t *info, void *context) {
 static void on_waking_signal(int number, siginfo_t *info, void *context) {
   (void)number, (void)info;
   if (((ucontext_t *)context)->uc_mcontext.gregs[REG_RAX] != -EINTR)
-    return;
-  swallowed += owes_eintr;
-  owes_eintr = true;
+    is_wake_pending = false;
+  else
+    handlers_run++;
 }
 
 static void *drain(void *fd) {
@@ -111,16 +111,27 @@ static void *poll_beside(void *unused) {
 
 // A real interruption must still reach the program.
 static void *be_woken_beside(void *unused) {
-  for (int fd = timed_socket(NULL); !is_done; owes_eintr = false)
+  for (int fd = timed_socket(NULL);;) {
     recv(fd, buffer, 1, 0);
+    if (handlers_run) {
+      handlers_run = 0;
+      is_wake_pending = false;
+    }
+  }
   return unused;
 }
 
 static void *send_real_signals(void *woken) {
   for (; !is_done; usleep(700)) {
     signals_sent += pthread_sigqueue(loop_thread, SIGRTMIN, (union sigval){.sival_int = (int)signals_sent}) == 0;
-    pthread_kill((pthread_t)woken, SIGUSR1);
+    if (!is_wake_pending) {
+      is_wake_pending = true;
+      pthread_kill((pthread_t)woken, SIGUSR1);
+    }
   }
+  for (int i = 0; i < 5000 && is_wake_pending; i++)
+    usleep(1000);
+  swallowed = is_wake_pending;
   return NULL;
 }
 
