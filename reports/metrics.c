@@ -25,6 +25,7 @@ static const struct {
     [METRIC_BLOCKS] = {"blocks_total", COUNTER, "Blocks, without those of startup and shutdown."},
     [METRIC_BLOCKED] = {"blocked_seconds_total", COUNTER, "Time in those blocks."},
     [METRIC_LONGEST_BLOCK] = {"longest_block_seconds", HIGHEST, "The longest of those blocks."},
+    [METRIC_GROWING_BLOCK] = {"growing_block_seconds", HIGHEST, "The length so far of a block that is going on."},
     [METRIC_CAUSE_BLOCKED] = {"cause_blocked_seconds_total", COUNTER, "Blocked time by cause."},
     [METRIC_FINDING_BLOCKED] = {"finding_blocked_seconds_total", COUNTER, "Blocked time of the largest findings."},
     [METRIC_POOL_THREADS] = {"pool_threads", SUM, "Size of the thread pools."},

@@ -115,8 +115,8 @@ const OutlineNode *outline_add(Outline *outline, const Block *block, const Sampl
   const char *directory = block->loop->process->run->header.directory;
   const OutlineNode *node = node_of_stack(outline, sample->stack, directory);
   const Frame *remark = sample_remark(block, sample);
-  const char *doing = sample->operation ?: sample->call;
-  if (doing && sample->cause != CAUSE_GC && !(node->label && strcmp(node->label->name, doing) == 0))
+  const char *doing = sample->operation ?: sample->cause == CAUSE_GC ? NULL : sample->call;
+  if (doing && !(node->label && strcmp(node->label->name, doing) == 0))
     node = child_of(outline, node, label_of_text(outline, doing, "", ORIGIN_RUNTIME));
   const Frame *last = remark ?: doing ? NULL : runtime_entry(sample->stack);
   return last ? child_of(outline, node, outline_label(outline, last, directory)) : node;

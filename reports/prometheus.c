@@ -104,6 +104,7 @@ static void add_group(Metrics *metrics, LoopGroup *group) {
   metrics_add(metrics, METRIC_BLOCKS, labels, (double)figures->block_count);
   metrics_add(metrics, METRIC_BLOCKED, labels, seconds(figures->blocked_ns));
   metrics_add(metrics, METRIC_LONGEST_BLOCK, labels, seconds(figures->max_block_ns));
+  metrics_add(metrics, METRIC_GROWING_BLOCK, labels, 0);
   // All start at 0, as increase() does not see a series' first value.
   for (Cause cause = 0; cause < CAUSE_COUNT; cause++) {
     g_autofree char *of_cause = labels_with(labels, "cause", CAUSE_NAMES[cause]);
@@ -121,7 +122,7 @@ static TimeSeries *series_of_finding(Metrics *metrics, const Block *block) {
   return metrics_add(metrics, METRIC_FINDING_BLOCKED, labels, 0);
 }
 
-static void add_blocks(Metrics *metrics, const Report *report, LoopGroup *const *group_of_loop) {
+static void add_blocks(Metrics *metrics, const Report *report, LoopGroup *const *group_of_loop, bool is_live) {
   g_autoptr(GPtrArray) largest = report_ranked_findings(report);
   g_ptr_array_set_size(largest, MIN(largest->len, MAX_FINDINGS));
   for (guint i = 0; i < report->blocks->len; i++) {
@@ -129,6 +130,14 @@ static void add_blocks(Metrics *metrics, const Report *report, LoopGroup *const 
     LoopGroup *group = group_of_loop[block->loop->id];
     if (block->stage != STAGE_RUNNING)
       continue;
+    if (block->growing)
+      metrics_add(metrics, METRIC_GROWING_BLOCK, group->labels, seconds(block->duration_ns));
+    // Its stage, cause and finding may yet change, and a counter cannot take back what it was given.
+    if (block->growing && is_live) {
+      metrics_add(metrics, METRIC_BLOCKS, group->labels, -1);
+      metrics_add(metrics, METRIC_BLOCKED, group->labels, -seconds(block->duration_ns));
+      continue;
+    }
     group->by_cause[block->blame->cause]->value += seconds(block->tally.total_ns);
     guint rank;
     if (finding_is_counted(block->finding) && g_ptr_array_find(largest, block->finding, &rank)) {
@@ -138,7 +147,7 @@ static void add_blocks(Metrics *metrics, const Report *report, LoopGroup *const 
   }
 }
 
-static void add_loops(Metrics *metrics, const Report *report) {
+static void add_loops(Metrics *metrics, const Report *report, bool is_live) {
   g_autoptr(GPtrArray) groups = g_ptr_array_new_with_free_func(group_free);
   g_autoptr(GHashTable) by_labels = g_hash_table_new(g_str_hash, g_str_equal);
   g_autofree LoopGroup **group_of_loop = g_new0(LoopGroup *, report->loops->len);
@@ -147,7 +156,7 @@ static void add_loops(Metrics *metrics, const Report *report) {
       group_of_loop[i] = join_group(groups, by_labels, report->loops->pdata[i]);
   for (guint i = 0; i < groups->len; i++)
     add_group(metrics, groups->pdata[i]);
-  add_blocks(metrics, report, group_of_loop);
+  add_blocks(metrics, report, group_of_loop, is_live);
 }
 
 static void add_pool(Metrics *metrics, const Pool *pool) {
@@ -197,7 +206,7 @@ PrometheusHistory *prometheus_history_new(void) {
 void prometheus_write_next(const Report *report, PrometheusHistory *history, FILE *out) {
   g_autoptr(Metrics) metrics = metrics_new();
   add_runs(metrics, report);
-  add_loops(metrics, report);
+  add_loops(metrics, report, history != NULL);
   for (guint i = 0; i < report->pools->len; i++)
     add_pool(metrics, report->pools->pdata[i]);
   metrics_write(metrics, history, out);

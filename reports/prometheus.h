@@ -8,8 +8,8 @@
 
 void prometheus_write(const Report *report, FILE *out);
 
-// For a file that is rewritten as the run goes. A report's figures may fall, as when a growing block is withdrawn,
-// and Prometheus would take that for a restart; so a history holds each counter at the highest that it has been.
+// For a file that is rewritten as the run goes: a block is counted once it has ended. Other figures may still fall,
+// which Prometheus would take for a restart, so a history holds each counter at the highest that it has been.
 typedef GHashTable PrometheusHistory;
 PrometheusHistory *prometheus_history_new(void); // free it with g_hash_table_unref
 void prometheus_write_next(const Report *report, PrometheusHistory *history, FILE *out);

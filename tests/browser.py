@@ -54,6 +54,8 @@ def seconds_until_painted(driver, action=None):
 def time_page(path):
     with chromium() as driver:
         emulate(driver)
+        # Keeps the browser's own start out of the figure.
+        driver.get(Path(__file__).resolve().parent.as_uri())
         driver.get(Path(path).resolve().as_uri())
         shown = seconds_until_painted(driver)
         driver.find_element("css selector", ".finding")

@@ -150,7 +150,7 @@ def test_a_finding_opens_to_its_stack_split_call_and_advice(page):
     page.settle()
     body = page.text(".body")
     advice = page.lab.report()["findings"][1]["advice"]
-    for fact in (advice, "/app/images.js:17", "epoll_pwait convert", "400 ms waiting"):
+    for fact in (advice, "/app/images.js:17", "execSync → epoll_pwait convert", "400 ms waiting"):
         assert fact in body
     assert page.text(".stack .culprit") == "makeThumbnail images.js:17"
     page.one(".stack button").click()

@@ -86,6 +86,7 @@ static void add_loop(cJSON *object, const Loop *loop, GHashTable *process_index)
 static void add_finding_detail(cJSON *object, const Finding *finding, Outline *outline, const char *directory) {
   const Attribution *blame = &finding->blame;
   add_text(object, "advice", finding->advice);
+  add_text(object, "operation", blame->operation);
   add_text(object, "call", blame->call);
   add_text(object, "target", blame->target);
   add_text(object, "phase", blame->phase);

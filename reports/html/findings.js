@@ -12,7 +12,7 @@ function frameItem(label, isCulprit) {
   return el(`li.${isCulprit ? "culprit" : label.origin}`, frameNodes(label));
 }
 
-// Long runs of the runtime's frames fold, but for the first, which tells what was called or what called.
+// Long runs of the runtime's frames fold. Those next to the program's stay: its callee and its caller.
 function stackList({ stack, culprit }) {
   const culpritIndex = stack.indexOf(culprit);
   const runs = [];
@@ -24,10 +24,11 @@ function stackList({ stack, culprit }) {
     runs.at(-1).items.push(frameItem(label, i === culpritIndex));
   });
   const list = el("ol.stack", { tabIndex: 0, ariaLabel: "Stack" });
-  return fill(list, runs.map(({ items }) => {
-    const unfold = () => { fold.replaceWith(...items.slice(1)); list.focus(); };
-    const fold = el("li", button(`${items.length - 1} more frames of the runtime`, unfold));
-    return items.length > LONGEST_RUNTIME_RUN ? [items[0], fold] : items;
+  return fill(list, runs.map(({ items }, i) => {
+    const folded = items.slice(1, i < runs.length - 1 ? -1 : undefined);
+    const unfold = () => { fold.replaceWith(...folded); list.focus(); };
+    const fold = el("li", button(`${folded.length} more frames of the runtime`, unfold));
+    return items.length > LONGEST_RUNTIME_RUN ? [items[0], fold, items.slice(1 + folded.length)] : items;
   }));
 }
 
@@ -42,12 +43,13 @@ function splitNodes(split) {
 
 function findingBody({ finding, worst }) {
   const fact = (title, ...content) => content[0] && el("div", el("h3", title), content);
-  const { id, advice, split, call, target, source, phase, stack } = finding;
+  const { id, advice, split, operation, call, target, source, phase, stack } = finding;
+  const calls = [...new Set([operation, call])].filter(Boolean).join(" → ");
   return el("div.body",
     el("div.facts",
       fact("Advice", advice),
       fact("Source", source && el("code", source)),
-      fact("Call", call && el("code", call), target && [" ", el("code.quiet", target)]),
+      fact("Call", calls && el("code", calls), target && [" ", el("code.quiet", target)]),
       fact("Where the time of all its blocks went", split && splitNodes(split)),
       fact("Longest block",
         el("p", `${durationText(worst.longest)} at ${timeText(worst.start)} in ${loopText(worst.loop)}`),

@@ -6,11 +6,12 @@ import { isOfChosenProcess, on } from "./view.js";
 import { countText, durationText, loopText, percentText } from "./words.js";
 
 const PLOT_HEIGHT = 110;
+const SHORTEST_MS = 0.008; // the first bar has all that is shorter
 const BARS_PER_DOUBLING = 2;
 
 // The bars are counted from the threshold, so that none holds both blocks and shorter iterations.
 function barOf(ms) {
-  return Math.floor(BARS_PER_DOUBLING * Math.log2(Math.max(ms, 0.001) / report.threshold));
+  return Math.floor(BARS_PER_DOUBLING * Math.log2(Math.max(ms, SHORTEST_MS) / report.threshold));
 }
 
 function edgeOf(bar) {
@@ -39,12 +40,12 @@ function drawHistogram(context, width, bars) {
   drawText(context, "quiet", "blocks", border + 5, 9);
   bars.forEach(({ countShare, timeShare }, i) => {
     [["busy", countShare], ["accent", timeShare]].forEach(([colour, share], side) => {
-      const height = share && Math.max(share / highest * (PLOT_HEIGHT - 18), 2);
+      const height = share && Math.max(share / highest * (PLOT_HEIGHT - 18), 1);
       drawBox(context, colour, (i + 0.1 + 0.4 * side) * pitch, PLOT_HEIGHT - height, 0.4 * pitch, height);
     });
   });
   drawBox(context, "line", 0, PLOT_HEIGHT, width, 1);
-  for (let power = -3, free = 0; xOfTime(10 ** power) < width - 20; power++) {
+  for (let power = -2, free = 0; xOfTime(10 ** power) < width - 20; power++) {
     const [x, text] = [xOfTime(10 ** power), power < 3 ? `${10 ** power} ms` : `${10 ** (power - 3)} s`];
     const half = context.measureText(text).width / 2;
     if (x - half >= free) {
@@ -57,7 +58,7 @@ function drawHistogram(context, width, bars) {
 
 function barNodes({ index, count, total, countShare, timeShare }) {
   return [
-    el("b", `${durationText(edgeOf(index))} to ${durationText(edgeOf(index + 1))}`),
+    el("b", `${durationText(index > barOf(0) ? edgeOf(index) : 0)} to ${durationText(edgeOf(index + 1))}`),
     el("div", `${countText(count, "iteration")} (${percentText(countShare)})`),
     el("div", `${durationText(total)} (${percentText(timeShare)} of the busy time)`),
   ];

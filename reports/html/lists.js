@@ -21,7 +21,8 @@ export function callsSection() {
   });
   const cut = report.callCount > report.calls.length &&
     ` These are the ${countText(report.calls.length)} largest of ${countText(report.callCount)}.`;
-  return section("calls", "Blocking calls", el("p", "Those under the threshold too, on all loops, whatever the zoom.", cut), content);
+  const about = el("p", "Those under the threshold too, on all loops, whatever the zoom.", cut);
+  return section("calls", "Blocking calls", about, content);
 }
 
 function gapItem({ process, what, why, remedy }) {

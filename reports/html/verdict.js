@@ -31,7 +31,7 @@ function blockedVerdict({ finding, count, total, worst, hasUnended }) {
   const { culprit } = finding;
   const subject = culprit ? [el("code", culpritText(culprit)), " blocked the loop"] : "The loop was blocked";
   const extent = count > 1
-    ? ` ${countText(count)} times, for up to ${durationText(worst.longest)}`
+    ? ` ${count === 2 ? "twice" : `${countText(count)} times`}, for up to ${durationText(worst.longest)}`
     : ` for ${durationText(total)}`;
   return [
     el("h1", subject, extent, hasUnended && ", and was still at it when the recording ended"),

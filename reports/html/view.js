@@ -36,9 +36,9 @@ export function matchesWords(...texts) {
   return view.words.every((word) => text.includes(word));
 }
 
-function findingMatches({ id, headline, apart, cause, call, target, source, culprit, stack }) {
+function findingMatches({ id, headline, apart, cause, operation, call, target, source, culprit, stack }) {
   const frames = [culprit ?? [], stack].flat().flatMap(({ name, place }) => [name, place]);
-  return matchesWords(id, headline, apart, causeText(cause), call, target, source, ...frames);
+  return matchesWords(id, headline, apart, causeText(cause), operation, call, target, source, ...frames);
 }
 
 export function isOfChosenProcess({ process }) {
