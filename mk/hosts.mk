@@ -16,3 +16,5 @@ $(HOST_APPS)/%: testapps/c/hosts/%.c $(PLANTED_OBJECTS)
 $(HOST_APPS)/habits $(HOST_APPS)/habits-asan: testapps/c/hosts/habits.cpp $(PLANTED_OBJECTS)
 	@mkdir -p $(@D)
 	$(CXX) $(APP_FLAGS) $(if $(filter %-asan,$@),-fsanitize=address) -Wl,-z,now -o $@ $^
+
+$(HOST_APPS)/vandal: common/session.c common/text.c

@@ -37,8 +37,10 @@ const Command COMMANDS[COMMAND_COUNT] = {
   [COMMAND_DOCTOR] = {"doctor", "Say what can be captured here, and how to get the rest",
     .usage = "",
     .examples = "loopspy doctor",
-    .description = "Finds out by trying.",
-    .operands = OPERANDS_NONE},
+    .description = "Records small programs that block, with the node and python3 of PATH too, and says what was "
+                   "captured. Run it where and as whom the server runs. Exits 1 if anything was lost.",
+    .operands = OPERANDS_NONE, .main = doctor_main},
+  [COMMAND_PATIENT] = {"patient", .operands = OPERANDS_RAW, .main = patient_main},
   [COMMAND_RECORD] = {"record", .operands = OPERANDS_RAW, .main = record_main},
   [COMMAND_MAN] = {"man", .operands = OPERANDS_RAW, .main = man_main},
   [COMMAND_COMPLETION] = {"completion", .operands = OPERANDS_RAW, .main = completion_main},

@@ -10,6 +10,7 @@ int report_main(Arguments *arguments);
 int check_main(Arguments *arguments);
 int diff_main(Arguments *arguments);
 int doctor_main(Arguments *arguments);
+int patient_main(Arguments *arguments);
 int record_main(Arguments *arguments);
 int man_main(Arguments *arguments);
 int completion_main(Arguments *arguments);

@@ -11,7 +11,7 @@
 static _Atomic bool may_announce = true;
 static RecorderOutputs outputs = {.announce_fd = -1, .may_announce = &may_announce};
 
-static char *default_pattern(const char *program_name) {
+static char *default_name(const char *program_name) {
   g_autofree char *program = g_strndup(program_name, strcspn(program_name, " "));
   g_autoptr(GDateTime) now = g_date_time_new_now_local();
   g_autofree char *time = g_date_time_format(now, "%Y%m%d-%H%M%S");
@@ -19,12 +19,17 @@ static char *default_pattern(const char *program_name) {
   return g_strdup_printf("loopspy-%s-%s-%%p.jsonl", program, time);
 }
 
-char *outputs_recording_path(const char *program_name, pid_t pid) {
+static char *choose_pattern(const char *program_name, bool *is_elsewhere) {
   const char *setting = g_getenv(SETTING_OUTPUT);
-  g_autofree char *fallback = default_pattern(program_name);
-  g_autofree char *pattern = !setting || !*setting                      ? g_strdup(fallback)
-                             : g_file_test(setting, G_FILE_TEST_IS_DIR) ? g_build_filename(setting, fallback, NULL)
-                                                                        : g_strdup(setting);
+  bool is_set = setting && *setting;
+  if (is_set && !g_file_test(setting, G_FILE_TEST_IS_DIR))
+    return g_strdup(setting);
+  *is_elsewhere = !is_set && access(".", W_OK) < 0;
+  g_autofree char *name = default_name(program_name);
+  return g_build_filename(is_set ? setting : *is_elsewhere ? g_get_tmp_dir() : "", name, NULL);
+}
+
+static char *expand(const char *pattern, pid_t pid) {
   g_autoptr(GString) path = g_string_new(NULL);
   for (const char *at = pattern; *at; at++) {
     bool is_code = *at == '%' && at[1] && strchr("ph%", at[1]);
@@ -38,6 +43,15 @@ char *outputs_recording_path(const char *program_name, pid_t pid) {
   }
   g_autofree char *folder = g_get_current_dir();
   return g_path_is_absolute(path->str) ? g_strdup(path->str) : g_build_filename(folder, path->str, NULL);
+}
+
+char *outputs_recording_path(const char *program_name, pid_t pid) {
+  bool is_elsewhere = false;
+  g_autofree char *pattern = choose_pattern(program_name, &is_elsewhere);
+  char *path = expand(pattern, pid);
+  if (is_elsewhere)
+    g_printerr("loopspy: this folder is read-only, so the recording is %s\n", path);
+  return path;
 }
 
 static bool wants_announcements(void) {
