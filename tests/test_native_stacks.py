@@ -8,7 +8,7 @@ import subprocess
 
 import pytest
 
-from harness import ROOT
+from harness import ROOT, TIMEOUT_S
 
 SOURCES = ROOT / "testapps/native"
 MARKER = "[frames omitted]"
@@ -38,17 +38,18 @@ def split_debug_file(program, debug_file, *strip_flags):
     tool("strip", *strip_flags, program)
 
 
-def findings(report):
-    """In the order of their blocks."""
-    return [report.finding_of(block) for block in sorted(report.own_blocks(), key=lambda block: block["start_ms"])]
+def findings(report, under=None):
+    """In the order of their blocks. `under` names a caller, as loading and moving files are real blocks too."""
+    found = [report.finding_of(block) for block in sorted(report.own_blocks(), key=lambda block: block["start_ms"])]
+    return [finding for finding in found if not under or under in functions(finding)]
 
 
 def functions(finding):
     return [frame["function"] for frame in finding["stack"]]
 
 
-def culprits(report):
-    return [{key: finding["culprit"][key] for key in ("function", "line")} for finding in findings(report)]
+def culprits(report, under=None):
+    return [{key: finding["culprit"][key] for key in ("function", "line")} for finding in findings(report, under)]
 
 
 def is_in_order(wanted, names):
@@ -106,12 +107,6 @@ def test_unusual_stacks(lab, scenario, callers):
     assert scenario != "deep" or names.index(MARKER) >= 256
 
 
-def recorded_offsets(lab, module):
-    """Addresses as a user would take them to addr2line."""
-    result = lab.loopspy("report", lab.recording)
-    return re.findall(rf"{module}\+(0x[0-9a-f]+)", result.stdout)
-
-
 def test_a_stripped_binary_gives_offsets_and_keeps_its_functions_apart(lab):
     whole = build(lab, "shapes.c", name="whole")
     tool("strip", "-o", lab.folder / "app", whole)
@@ -119,7 +114,8 @@ def test_a_stripped_binary_gives_offsets_and_keeps_its_functions_apart(lab):
     assert [(finding["culprit"]["function"], finding["culprit"]["module"]) for finding in findings(report)] == [
         (None, "app")] * 3
     assert len({finding["id"] for finding in findings(report)}) == 3
-    named = tool("addr2line", "-f", "-i", "-e", whole, *recorded_offsets(lab, "app")).split()
+    offsets = re.findall(r"app\+(0x[0-9a-f]+)", lab.loopspy("report", lab.recording).stdout)
+    named = tool("addr2line", "-f", "-i", "-e", whole, *offsets).split()
     assert {"compute", "doze", "holds_inlined"} <= set(named)
 
 
@@ -204,10 +200,13 @@ def test_debug_dir_never_matches_by_name_and_says_what_it_needs(lab):
 def test_a_library_that_takes_anothers_address_has_its_own_names(lab, flags, replace):
     for function in "first", "later":
         build_plugin(lab, function, flags).chmod(0o777)
-    result = lab.run(build(lab, "plugin_host.c"), *f"load ./first.so run unload {replace} run".split())
-    first_address, later_address = result.stderr.split()
+    steps = f"load ./first.so run pause unload {replace} run".split()
+    with lab.start(build(lab, "plugin_host.c"), *steps, stdin=subprocess.PIPE) as host:
+        assert "paused\n" in host.stdout
+        lab.report()  # waits for the first block's names, which go with the file's old bytes
+        first_address, later_address = host.communicate(timeout=TIMEOUT_S)[1].split()
     assert first_address == later_address
-    assert [culprit["function"] for culprit in culprits(lab.report())] == ["first", "later"]
+    assert [culprit["function"] for culprit in culprits(lab.report(), "plugin_run")] == ["first", "later"]
 
 
 def test_a_library_upgraded_on_disk_is_read_from_memory(lab):
@@ -215,10 +214,10 @@ def test_a_library_upgraded_on_disk_is_read_from_memory(lab):
         build_plugin(lab, function)
     shutil.copytree(lab.folder, lab.folder / "symbols")
     report, truths = lab.record(build(lab, "plugin_host.c"), *"load ./first.so rename later.so first.so run".split())
-    [finding] = findings(report)
+    [finding] = findings(report, "plugin_run")
     assert (finding["culprit"]["function"], finding["culprit"]["module"]) == (None, "first.so")
     assert is_in_order(["plugin_run", "main"], functions(finding))
-    assert culprits(lab.report("--debug-dir", "symbols", lab.recording)) == truths
+    assert culprits(lab.report("--debug-dir", "symbols", lab.recording), "plugin_run") == truths
 
 
 def test_a_library_in_another_mount_namespace(lab):
@@ -230,4 +229,4 @@ def test_a_library_in_another_mount_namespace(lab):
         build_plugin(lab, function).rename(lab.folder / folder / "plugin.so")
     script = f"mount --bind inside outside && exec {build(lab, 'plugin_host.c')} load outside/plugin.so run"
     report, truths = lab.record(*unshare, "sh", "-c", script)
-    assert culprits(report) == truths
+    assert culprits(report, "plugin_run") == truths

@@ -1,4 +1,5 @@
-// Follows its arguments in order: `load PATH`, `run`, `unload`, `rename FROM TO`, `overwrite FROM TO`.
+// Follows its arguments in order: `load PATH`, `run`, `unload`, `rename FROM TO`, `overwrite FROM TO`,
+// and `pause`, which says so and waits for the end of its input.
 #include "plant.h"
 
 #include <dlfcn.h>
@@ -26,6 +27,10 @@ int main(int argc, char **argv) {
       dispatch((void (*)(void))dlsym(plugin, "plugin_run"));
     } else if (!strcmp(*word, "unload") && plugin) {
       dlclose(plugin);
+    } else if (!strcmp(*word, "pause")) {
+      puts("paused");
+      fflush(stdout);
+      getchar();
     } else if (!strcmp(*word, "rename")) {
       rename(word[1], word[2]);
       word += 2;

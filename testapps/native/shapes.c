@@ -79,12 +79,9 @@ static NOINLINE void switch_stacks(void) {
   free(other.uc_stack.ss_sp);
 }
 
-static const char *program_path;
-
 static NOINLINE void vanish(void) {
   compute();
   fflush(stdout);
-  unlink(program_path);
   _exit(0);
 }
 
@@ -93,7 +90,8 @@ int main(int argc, char **argv) {
     const char *name;
     void (*callback)(void);
   } scenarios[] = {{"deep", start_descent}, {"signal", take_signal}, {"coroutine", switch_stacks}, {"vanish", vanish}};
-  program_path = argv[0];
+  if (argc > 1 && !strcmp(argv[1], "vanish"))
+    unlink(argv[0]);
   if (argc < 2)
     plain();
   for (size_t i = 0; argc > 1 && i < sizeof scenarios / sizeof *scenarios; i++)
