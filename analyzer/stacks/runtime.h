@@ -26,6 +26,7 @@ typedef struct {
   GArray *resumes; // of Registers, innermost first: where native unwinding goes on beyond code without unwind tables
   // Stays the same throughout one callback of the loop, and differs in the next. 0 when not known.
   uint64_t callback;
+  const char *call; // the libc call that the thread is in, where the recorder knows it; for describe
   uint64_t notes; // from decode to describe, in the reader's own terms
 } RuntimeStack;
 

@@ -81,6 +81,10 @@ void trace_decode(Trace *trace) {
   g_clear_pointer(&trace->capture, capture_free);
 }
 
+void trace_note_call(Trace *trace, const char *name) {
+  trace->runtime.call = name;
+}
+
 // Takes the stack.
 static const Stack *excuse_starters(const Stack *stack, uint32_t count) {
   if (!count)

@@ -30,6 +30,8 @@ typedef struct {
   Description description;
 } NamedTrace;
 
+// A hooked call has no frame, so it is told apart. The name must last until trace_name returns.
+void trace_note_call(Trace *trace, const char *name);
 // Step 3, on one other thread: the slow part, which loads symbols and debug information as it needs them.
 NamedTrace trace_name(Trace *trace);
 void trace_free(Trace *trace);

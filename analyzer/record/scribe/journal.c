@@ -202,6 +202,8 @@ static void take_sighting(void *subject, void *data) {
   const Sighting *sighting = data;
   if (!sighting->repeats) {
     stack_unref(journal->last_named.stack);
+    if (sighting->trace)
+      trace_note_call(sighting->trace, sighting->call.name);
     journal->last_named = sighting->trace ? name_and_free(sighting->trace) : (NamedTrace){0};
     account_check_runtime(journal->account);
   }
