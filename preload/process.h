@@ -41,6 +41,13 @@ bool process_tell(MessageType type, int32_t subject);
 // Says on an earlier connection, and closes it, if no new one can be made.
 void process_check_reach(int connection);
 
+// Takes one of the LOOK_ON_ events.
+INLINE void process_note_event(unsigned event) {
+  SharedProcess *shared = process_state.shared;
+  if (shared && UNLIKELY(shared->wanted_looks & event) && atomic_exchange(&shared->wanted_looks, 0))
+    process_tell(MESSAGE_LOOK, 0);
+}
+
 // Returns when no thread is seized. Set exec_ns or forbids_stops first, so that no new stop begins.
 void process_wait_out_stop(const SharedProcess *shared);
 

@@ -22,6 +22,9 @@ enum {
 
 #define STOP_UNDER_WAY UINT64_MAX
 
+// What an observer that rests can ask to be told of.
+enum { LOOK_ON_THREAD_START = 1, LOOK_ON_SEMAPHORE = 2 };
+
 typedef struct {
   _Atomic uint64_t last_stop_ns; // recorder: when one of its threads was last seized, or STOP_UNDER_WAY
   _Atomic uint32_t finished;     // recorder: it has ended on purpose
@@ -29,6 +32,7 @@ typedef struct {
   _Atomic uint64_t exec_ns; // while an exec is under way, and so for ever after one that worked
   _Atomic uint64_t exit_ns;
   _Atomic uint32_t unwatched_threads; // that showed a loop and could not share memory
+  _Atomic uint32_t wanted_looks; // recorder: LOOK_ON_ bits. The first such event clears them, and sends MESSAGE_LOOK
 } SharedProcess;
 
 // What the time between two waits on a key stands for.

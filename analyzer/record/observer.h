@@ -14,6 +14,7 @@ typedef struct Observed {
   const char *runtime; // as in ProcessRecord
   uint64_t run_start_ns;
   uint64_t threshold_ns;
+  _Atomic uint32_t *wanted_looks; // in its SharedProcess
 } Observed;
 
 // The process's id in the recording. The first call sends its ProcessRecord.

@@ -36,6 +36,7 @@ HOOK(int, pthread_mutex_init, (void *mutex, const void *attributes)) {
 
 HOOK(int, pthread_create, (void *thread, const void *attributes, void *(*routine)(void *), void *argument)) {
   pool_note_thread((uintptr_t)routine, (uintptr_t)argument);
+  process_note_event(LOOK_ON_THREAD_START);
   return REAL(pthread_create)(thread, attributes, routine, argument);
 }
 

@@ -19,6 +19,7 @@ typedef struct {
 struct Account {
   Observed observed; // first, so that the one leads to the other
   Tracer *tracer;
+  SharedProcess *shared;
   int64_t id; // -1 until its record is sent
   GPtrArray *journals;
   GArray *observings;
@@ -129,12 +130,13 @@ static void start(void *subject, void *unused) {
   look_now(account, unused);
 }
 
-Account *account_open(Target *target, Tracer *tracer, const char *name) {
+Account *account_open(Target *target, Tracer *tracer, SharedProcess *shared, const char *name) {
   Account *account = g_new0(Account, 1);
   account->tracer = tracer ? tracer_ref(tracer) : NULL;
   const RuntimeReader *runtime = account_runtime(account);
-  account->observed = (Observed){target_ref(target), g_strdup(name), runtime ? runtime->name : "native",
-                                 scribe_start_ns(), scribe_threshold_ns()};
+  account->observed = (Observed){target_ref(target), g_strdup(name),        runtime ? runtime->name : "native",
+                                 scribe_start_ns(),  scribe_threshold_ns(), &shared->wanted_looks};
+  account->shared = shared;
   account->id = -1;
   account->journals = g_ptr_array_new();
   account->observings = g_array_sized_new(false, false, sizeof(Observing), 1);
@@ -195,6 +197,7 @@ static void stop(void *subject, void *end_ns) {
   }
   if (account->pool_memory.address)
     munmap(account->pool_memory.address, account->pool_memory.size);
+  munmap(account->shared, sizeof *account->shared);
   g_queue_remove(&accounts, account);
   g_array_unref(account->observings);
   g_ptr_array_unref(account->journals);

@@ -7,7 +7,7 @@
 typedef struct Account Account;
 
 // For the watching thread. After account_close it must not use the account.
-Account *account_open(Target *target, Tracer *tracer, const char *name);
+Account *account_open(Target *target, Tracer *tracer, SharedProcess *shared, const char *name); // takes `shared`
 void account_post_memory(Account *account, void *memory, size_t size);
 void account_post_look(Account *account);
 void account_close(Account *account, uint64_t end_ns);

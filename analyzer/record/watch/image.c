@@ -27,7 +27,7 @@ void image_open(Member *member, SharedProcess *shared, const char *name, bool is
   image->is_in_other_namespace = is_in_other_namespace;
   image->target = target_open(member->pid);
   image->tracer = rights()->may_read ? tracer_new(image->target) : NULL;
-  image->account = account_open(image->target, image->tracer, name);
+  image->account = account_open(image->target, image->tracer, shared, name);
   image->watches = g_ptr_array_new();
   image->quota_fd = -1;
   member->image = image;
@@ -69,7 +69,6 @@ void image_close(Image *image) {
   account_close(image->account, end_ns);
   g_queue_remove(&images, image);
   image->member->image = NULL;
-  munmap(image->shared, sizeof *image->shared);
   SYSTEM_CALL(close, image->process_fd);
   SYSTEM_CALL(close, image->quota_fd);
   if (image->tracer)
