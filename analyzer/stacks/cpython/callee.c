@@ -25,8 +25,19 @@ static Span bytecode_span(const Heap *heap, uint64_t code) {
   return (Span){bytes + BYTES_DATA, object_is(heap, bytes, TYPE_BYTES) ? heap_word(heap, bytes + OBJECT_LENGTH) : 0};
 }
 
-static int32_t called_slot(const Heap *heap, const ChainLink *link, Span span) {
+static Flow current_flow(const Heap *heap, const ChainLink *link) {
   const Layout *layout = heap->interpreter->layout;
+  Span span = bytecode_span(heap, link->code);
+  if (link->index < 0 || (uint64_t)link->index >= span.size / 2)
+    return FLOW_UNKNOWN;
+  return layout->instructions[layout->instruction_of[heap_byte(heap, span.address + 2 * link->index)]].flow;
+}
+
+int32_t callee_slot(const Heap *heap, const ChainLink *link) {
+  const Layout *layout = heap->interpreter->layout;
+  Span span = bytecode_span(heap, link->code);
+  if (span.size > MAX_BYTECODE_SIZE)
+    return -1;
   g_autoptr(GByteArray) code = g_byte_array_set_size(g_byte_array_new(), span.size);
   if (!heap_read(heap, span.address, code->data, code->len))
     return -1;
@@ -82,12 +93,8 @@ static bool read_enter(const Heap *heap, uint64_t object, CFunction *function) {
 }
 
 bool callee_read(const Heap *heap, const ChainLink *link, CFunction *function) {
-  const Layout *layout = heap->interpreter->layout;
-  Span span = bytecode_span(heap, link->code);
-  if (span.size > MAX_BYTECODE_SIZE || link->index < 0 || (uint64_t)link->index >= span.size / 2)
-    return false;
-  Flow flow = layout->instructions[layout->instruction_of[heap_byte(heap, span.address + 2 * link->index)]].flow;
-  int32_t slot = flow_is_call(flow) ? called_slot(heap, link, span) : -1;
+  Flow flow = current_flow(heap, link);
+  int32_t slot = flow_is_call(flow) ? callee_slot(heap, link) : -1;
   if (slot < 0)
     return false;
   uint64_t address = callee_candidates(heap, link).address + (uint64_t)slot * WORD_SIZE;

@@ -15,3 +15,5 @@ bool callee_read(const Heap *heap, const ChainLink *link, CFunction *function);
 bool c_function_read(const Heap *heap, uint64_t object, CFunction *function);
 // The frame's value stack, all of its slots.
 Span callee_candidates(const Heap *heap, const ChainLink *link);
+// The slot that the frame's current call works on, or -1.
+int32_t callee_slot(const Heap *heap, const ChainLink *link);

@@ -24,6 +24,7 @@ static const Mark *const finalising =
           {LANGUAGE_NATIVE, "exit", NULL}, {LANGUAGE_PYTHON, "_shutdown", "*/threading.py"});
 static const Mark *const native_root = MARKS({LANGUAGE_NATIVE, "__libc_start_*", NULL},
                                              {LANGUAGE_NATIVE, NULL, "libc.so.*"}, {LANGUAGE_NATIVE, "_start", NULL});
+static const Mark *const in_libc = MARKS({LANGUAGE_NATIVE, NULL, "libc.so.*"});
 static const Mark *const selector = MARKS({LANGUAGE_PYTHON, "select", "*/selectors.py"});
 static const Mark *const evaluation = MARKS({LANGUAGE_NATIVE, "_PyEval_EvalFrameDefault*", NULL});
 static const Mark *const gil_function =
@@ -62,17 +63,19 @@ static bool has(const Stack *stack, const Mark *marks) {
 }
 
 // Locks of Python's own are semaphores: the interpreter waits on a condition variable for the GIL alone.
-static bool waits_for_gil(const Stack *stack) {
-  uint32_t python = innermost(stack, any_python);
+static bool waits_for_gil(const Stack *stack, const char *call) {
+  uint32_t loop = innermost(stack, evaluation);
+  if (loop == stack->depth)
+    return false;
+  uint32_t python = MIN(innermost(stack, any_python), loop);
   if (innermost(stack, gil_function) < python)
     return true;
-  uint32_t wait = innermost(stack, condition_wait);
-  uint32_t loop = innermost(stack, evaluation);
-  if (wait >= python || loop == stack->depth)
+  if (innermost(stack, condition_wait) >= python && !(call && matches("pthread_cond_*wait", call)))
     return false;
-  while (wait < python && stack->frames[wait]->module == stack->frames[0]->module)
-    wait++;
-  return stack->frames[wait]->module == stack->frames[loop]->module;
+  uint32_t caller = 0;
+  while (caller < python && is_marked(stack->frames[caller], in_libc))
+    caller++;
+  return stack->frames[caller]->module == stack->frames[loop]->module;
 }
 
 // Looks at the frames before `end`, and returns `end` when none is to blame.
@@ -126,7 +129,7 @@ void python_describe(const RuntimeStack *decoded, const Stack *merged, Descripti
     description->cause = CAUSE_GC;
     if (g_strcmp0(description->operation, "gc.collect") != 0)
       description->operation = NULL;
-  } else if (waits_for_gil(merged)) {
+  } else if (waits_for_gil(merged, decoded->call)) {
     description->cause = CAUSE_LOCK;
     description->operation = "GIL";
   }

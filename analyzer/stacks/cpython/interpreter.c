@@ -1,5 +1,6 @@
 #include "stacks/cpython/interpreter.h"
 
+#include <errno.h>
 #include <string.h>
 
 static const char *const type_symbols[TYPE_COUNT] = {
@@ -91,5 +92,5 @@ bool interpreter_find(Target *target, Interpreter *interpreter) {
     return false;
   *interpreter = (Interpreter){0};
   interpreter->trouble = examine(target, interpreter);
-  return true;
+  return interpreter->trouble != unreadable || errno != ESRCH; // a process that has gone is no trouble
 }

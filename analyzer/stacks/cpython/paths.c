@@ -46,7 +46,7 @@ Origin python_origin(const char *file, const char *root_file) {
     return ORIGIN_RUNTIME;
   // "<string>" is the user's program under -c. Elsewhere it is generated, like a dataclass's __init__, and the line
   // that called it is the one to show.
-  bool has_no_file = file[0] == '<' && g_str_has_suffix(file, ">");
+  bool has_no_file = g_pattern_match_simple("<*>", file);
   return has_no_file && g_strcmp0(file, root_file) != 0 ? ORIGIN_RUNTIME : ORIGIN_USER;
 }
 

@@ -37,13 +37,13 @@ static void fetch(Capture *capture, GArray *spans) {
 // Once the thread moves on, the code of a module or of an eval may be freed, and its address and that of its name be
 // used again. So may a bound method that is being called.
 static void fetch_short_lived(const Heap *heap, Capture *capture, const ChainLink *links, guint count) {
-  enum { SHORT_NAME_SIZE = 128, CALLABLE_SIZE = 48, MAX_CALLABLES = 16 };
+  enum { SHORT_NAME_SIZE = 128, MAX_NAMES = 4, CALLABLE_SIZE = 48, MAX_CALLABLES = 16 };
   const Layout *layout = heap->interpreter->layout;
   g_autoptr(GArray) spans = g_array_new(false, false, sizeof(Span));
   for (guint i = 0; i < count; i++)
     add_span(spans, links[i].code, layout->code.size);
   fetch(capture, spans);
-  for (guint i = 0; i < count; i++)
+  for (guint i = 0; i < MIN(count, MAX_NAMES); i++)
     add_span(spans, heap_word(heap, links[i].code + layout->code.name), SHORT_NAME_SIZE);
   Span values = callee_candidates(heap, &links[0]);
   for (uint64_t i = 0; i < MIN(values.size / WORD_SIZE, MAX_CALLABLES); i++)

@@ -1,0 +1,102 @@
+"""Programs whose slow parts block no loop. Each ends with one true block, which shows that it was watched.
+
+Usage: innocent.py LOOP SCENE
+"""
+
+import asyncio
+import atexit
+import socket
+import sys
+import threading
+import time
+
+from truth import Planted, new_loop
+
+PAUSE_S = 0.12
+
+
+def guilty():
+    time.sleep(PAUSE_S)  # blocks
+
+
+async def idle():
+    for _ in range(10):
+        await asyncio.sleep(0.01)
+
+
+async def last():
+    await idle()
+    await planted.run(guilty)
+
+
+def run(loop, main):
+    loop.run_until_complete(main())
+    loop.close()
+
+
+def two_runs():
+    if kind == "uvloop":
+        import uvloop
+        asyncio.set_event_loop_policy(uvloop.EventLoopPolicy())
+    asyncio.run(idle())
+    time.sleep(PAUSE_S)
+    asyncio.run(last())
+
+
+def one_loop_twice():
+    loop = new_loop(kind)
+    loop.run_until_complete(idle())
+    time.sleep(PAUSE_S)
+    run(loop, last)
+
+
+def unclosed_loop():
+    first = new_loop(kind)
+    first.run_until_complete(idle())
+    time.sleep(PAUSE_S)
+    run(new_loop(kind), last)
+
+
+def slow_start_and_exit():
+    atexit.register(time.sleep, PAUSE_S)
+    loop = new_loop(kind)
+    time.sleep(PAUSE_S)
+    loop.run_until_complete(last())
+    time.sleep(PAUSE_S)
+
+
+def client(port):
+    with socket.create_connection(("127.0.0.1", port), timeout=5) as connection:
+        for _ in range(3):
+            connection.sendall(b"ping\n")
+            connection.recv(5)
+            time.sleep(PAUSE_S / 2)
+
+
+async def echo(reader, writer):
+    while line := await reader.readline():
+        await asyncio.sleep(PAUSE_S / 2)
+        writer.write(line)
+    writer.close()
+
+
+def client_thread():
+    async def main():
+        server = await asyncio.start_server(echo, "127.0.0.1", 0)
+        await asyncio.to_thread(client, server.sockets[0].getsockname()[1])
+        server.close()
+        await last()
+
+    run(new_loop(kind), main)
+
+
+def loop_in_a_thread():
+    thread = threading.Thread(target=lambda: run(new_loop(kind), last))
+    thread.start()
+    thread.join()
+
+
+kind, scene = sys.argv[1:]
+planted = Planted()
+globals()[scene]()
+planted.tell()
