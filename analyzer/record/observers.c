@@ -1,4 +1,4 @@
-#include "record/observer.h"
+#include "record/executor/observer.h"
 #include "record/pool/observer.h"
 
-const Observer *const OBSERVERS[] = {&LIBUV_OBSERVER, NULL};
+const Observer *const OBSERVERS[] = {&LIBUV_OBSERVER, &EXECUTOR_OBSERVER, NULL};

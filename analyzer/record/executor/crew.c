@@ -1,0 +1,99 @@
+#include "record/executor/crew.h"
+
+#include "common/units.h"
+#include "stacks/cpython/collector.h"
+
+#include <string.h>
+
+// A new thread takes a moment to reach the worker's function. It is examined ever more rarely, up to this age.
+#define OLDEST_EXAM_NS (60 * NS_PER_S)
+#define NEW_FOR_NS NS_PER_S
+
+static GHashTable *new_hands(void) {
+  return g_hash_table_new_full(NULL, NULL, NULL, g_free);
+}
+
+void crew_init(Crew *crew) {
+  *crew = (Crew){.hands = new_hands()};
+}
+
+void crew_clear(Crew *crew) {
+  g_hash_table_unref(crew->hands);
+}
+
+static Hand *take_hand(Crew *crew, PythonThread thread, uint64_t now_ns) {
+  void *hand;
+  if (g_hash_table_steal_extended(crew->hands, GSIZE_TO_POINTER(thread.id), NULL, &hand))
+    return hand;
+  crew->newest_ns = now_ns;
+  return g_memdup2(&(Hand){.thread = thread, .found_ns = now_ns}, sizeof(Hand));
+}
+
+static void examine(Hand *hand, const Heap *heap, uint64_t now_ns) {
+  if (hand->worker.queue || now_ns < hand->next_exam_ns)
+    return;
+  if (!worker_read(heap, hand->thread.state, &hand->worker))
+    hand->worker = (Worker){0};
+  uint64_t age_ns = now_ns - hand->found_ns;
+  hand->next_exam_ns = age_ns < OLDEST_EXAM_NS ? now_ns + age_ns / 2 : UINT64_MAX;
+}
+
+static GHashTable *group_by_queue(GHashTable *hands) {
+  GHashTable *groups = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
+  GHashTableIter each;
+  void *hand;
+  for (g_hash_table_iter_init(&each, hands); g_hash_table_iter_next(&each, NULL, &hand);) {
+    void *queue = GSIZE_TO_POINTER(((Hand *)hand)->worker.queue);
+    if (!queue)
+      continue;
+    if (!g_hash_table_contains(groups, queue))
+      g_hash_table_insert(groups, queue, g_ptr_array_new());
+    g_ptr_array_add(g_hash_table_lookup(groups, queue), hand);
+  }
+  return groups;
+}
+
+GHashTable *crew_update(Crew *crew, const Heap *heap, uint64_t now_ns) {
+  g_autoptr(GArray) threads = g_array_new(false, false, sizeof(PythonThread));
+  if (!threads_read(heap, threads))
+    return NULL;
+  GHashTable *hands = new_hands();
+  for (guint i = 0; i < threads->len; i++) {
+    Hand *hand = take_hand(crew, g_array_index(threads, PythonThread, i), now_ns);
+    examine(hand, heap, now_ns);
+    g_hash_table_insert(hands, GSIZE_TO_POINTER(hand->thread.id), hand);
+  }
+  g_hash_table_unref(crew->hands);
+  crew->hands = hands;
+  return group_by_queue(hands);
+}
+
+bool crew_is_waking(const Crew *crew, const Heap *heap, uint64_t now_ns) {
+  GHashTableIter each;
+  void *value;
+  for (g_hash_table_iter_init(&each, crew->hands); g_hash_table_iter_next(&each, NULL, &value);) {
+    const Hand *hand = value;
+    if (thread_holds_gil(heap, hand->thread.state) || (!hand->worker.queue && now_ns < hand->found_ns + NEW_FOR_NS))
+      return true;
+  }
+  return false;
+}
+
+static bool read_is_runnable(Target *target, pid_t tid, bool *is_runnable) {
+  g_autofree char *path = g_strdup_printf("/proc/%d/task/%d/stat", target_pid(target), tid);
+  g_autofree char *text = NULL;
+  const char *after_name = g_file_get_contents(path, &text, NULL, NULL) ? strrchr(text, ')') : NULL;
+  *is_runnable = after_name && g_str_has_prefix(after_name, ") R");
+  return after_name;
+}
+
+bool crew_probe(Target *target, const Heap *heap, const GPtrArray *workers, bool *is_computing) {
+  // Workers that run Python take turns at the GIL. All but one are asleep, and yet more of them would not help.
+  for (guint i = 0; i < workers->len; i++) {
+    *is_computing = thread_holds_gil(heap, ((const Hand *)workers->pdata[i])->thread.state);
+    if (*is_computing)
+      return true;
+  }
+  const Hand *hand = workers->len ? workers->pdata[g_random_int_range(0, workers->len)] : NULL;
+  return hand && worker_item(heap, &hand->worker) && read_is_runnable(target, hand->worker.tid, is_computing);
+}
