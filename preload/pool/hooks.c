@@ -7,6 +7,7 @@
 #include "preload/loop.h"
 #include "preload/pool/discovery.h"
 #include "preload/pool/pool.h"
+#include "preload/process.h"
 
 static _Atomic bool libuv_considers_rings;
 
