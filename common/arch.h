@@ -30,6 +30,8 @@ typedef struct {
   uint64_t return_address;
 } FrameRecord;
 
+#define SECCOMP_ARCHITECTURE AUDIT_ARCH_X86_64
+
 // The kernel's name for the clock that cycle_counter reads.
 #define CYCLE_CLOCKSOURCE "tsc"
 

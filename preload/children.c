@@ -43,6 +43,11 @@ static void announce_program(const Child *child, bool keeps_library) {
 }
 
 char *const *children_prepare(Child child, char *const *environment, char **room) {
+  // The filter is inherited, and would kill the child in the library's constructor.
+  if (settings.has_withdrawn && children_room(environment) > 1) {
+    environment_change(room, environment, (char *[]){PRELOAD_VARIABLE, NULL});
+    return room;
+  }
   if (!settings.is_recorded || !child.file)
     return environment;
   const char *preloads = environment_get(environment, PRELOAD_VARIABLE);

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "common/system.h"
+#include "preload/hints.h"
 
 _Atomic FdState fd_table[FD_TABLE_SIZE];
 static _Atomic int highest;
@@ -67,6 +68,7 @@ bool fd_wakes_a_loop(int fd) {
   // A pipe to a child has lost its other end here.
   if (!state.other || other_end.other != (uint32_t)fd + 1)
     return false;
-  // A pair of sockets may as well join a client thread to a server.
-  return state.kind == FD_PIPE || (state.never_waits && other_end.never_waits);
+  // A blocking pair of sockets may as well join a client thread to a server, and Python's multiprocessing has its
+  // queues on blocking pipes.
+  return state.kind == FD_PIPE ? state.never_waits || !hints_has_python() : state.never_waits && other_end.never_waits;
 }

@@ -130,6 +130,21 @@ bool process_is_vfork_child(void) {
   return process_state.shared && SYSTEM_CALL(getpid) != process_state.pid;
 }
 
+void process_withdraw(void) {
+  if (!settings.is_recorded || process_is_vfork_child())
+    return;
+  // The recorder treats it as an exec, and so makes no more stops.
+  SharedProcess *shared = process_state.shared;
+  if (shared) {
+    shared->exec_ns = monotonic_ns();
+    process_wait_out_stop(shared);
+  }
+  process_tell(MESSAGE_WITHDRAWN, 0);
+  settings.is_recorded = false;
+  settings.has_withdrawn = true;
+  process_state.shared = NULL;
+}
+
 void process_leave(void) {
   if (!settings.is_recorded || process_is_vfork_child())
     return;

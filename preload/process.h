@@ -10,6 +10,7 @@
 // Set in the constructor, as a program may clear its environment later.
 typedef struct {
   bool is_recorded;
+  bool has_withdrawn;
   bool follows;
   bool is_cut_off; // and the recorder knows
   Session session;
@@ -53,6 +54,9 @@ void process_wait_out_stop(const SharedProcess *shared);
 
 // A vfork child runs on its parent's memory, and must not change what the library knows.
 bool process_is_vfork_child(void);
+
+// Leaves the run for good, with the programs that this process starts: the library makes no more system calls.
+void process_withdraw(void);
 
 // Called as the process exits, by exit or by _exit.
 void process_leave(void);

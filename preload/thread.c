@@ -116,7 +116,7 @@ bool thread_request_sample(SharedThread *slot, RequestPurpose purpose, uint64_t 
 }
 
 bool thread_is_named_a_loop(void) {
-  if (!*settings.loop_threads)
+  if (!*settings.loop_threads || !settings.is_recorded)
     return false;
   char name[THREAD_NAME_SIZE] = "";
   SYSTEM_CALL(prctl, PR_GET_NAME, name);

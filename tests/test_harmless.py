@@ -36,6 +36,12 @@ def test_habits(lab, habit):
     assert_unchanged(lab, lab.app("hosts/habits"), habit)
 
 
+def test_a_program_that_sandboxes_itself_is_left_alone_and_not_passed(lab):
+    assert_unchanged(lab, lab.app("hosts/habits"), "sandboxes")
+    result = lab.loopspy("check", "--max-block", "1m", lab.recording)
+    assert result.returncode == 2 and "seccomp" in result.stdout
+
+
 @needs_root
 def test_chroot_and_setuid(lab):
     lab.user = {}

@@ -1,6 +1,7 @@
 // Futex waits, raw system calls, thread names, and jumps out of a hook.
 #include <linux/futex.h>
 #include <linux/io_uring.h>
+#include <linux/seccomp.h>
 #include <pthread.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
@@ -10,6 +11,7 @@
 #include "preload/mend.h"
 #include "preload/park.h"
 #include "preload/pool/hooks.h"
+#include "preload/sandbox.h"
 
 typedef const struct timespec *Deadline;
 
@@ -45,6 +47,9 @@ HOOK(long, syscall, (long number, long a, long b, long c, long d, long e, long f
   }
   if (number == SYS_io_uring_setup)
     return pool_note_ring(CALL, (const struct io_uring_params *)b);
+  // Libraries probe for seccomp with a NULL filter, and for strict mode with flags that it refuses.
+  if (number == SYS_seccomp && (a == SECCOMP_SET_MODE_FILTER ? c != 0 : a == SECCOMP_SET_MODE_STRICT && !b))
+    sandbox_note_filter((const struct sock_fprog *)c);
   if (number == SYS_close || (number == SYS_close_range && !(unsigned)c))
     descriptors_forget((unsigned)a, (unsigned)(number == SYS_close ? a : b));
   return CALL;
@@ -52,6 +57,8 @@ HOOK(long, syscall, (long number, long a, long b, long c, long d, long e, long f
 }
 
 HOOK(int, prctl, (int option, unsigned long a, unsigned long b, unsigned long c, unsigned long d)) {
+  if (option == PR_SET_SECCOMP && (a == SECCOMP_MODE_STRICT || (a == SECCOMP_MODE_FILTER && b)))
+    sandbox_note_filter(a == SECCOMP_MODE_FILTER ? (const struct sock_fprog *)b : NULL);
   int result = REAL(prctl)(option, a, b, c, d);
   if (option == PR_SET_NAME && result == 0)
     park_note_thread_name((const char *)a);

@@ -4,10 +4,10 @@
 #include "preload/call.h"
 #include "preload/mend.h"
 
-// A loop that reads from one fd after another is running many callbacks, not a slow one.
+// A loop that reads from one non-blocking fd after another is running many callbacks, not a slow one.
 INLINE Subject on_source(int fd) {
   SharedThread *slot = thread_slot();
-  if (slot && thread_notes(slot)->last_source != fd) {
+  if (slot && thread_notes(slot)->last_source != fd && fd_state(fd).never_waits) {
     thread_notes(slot)->last_source = fd;
     PUBLISH_ADD(slot->sources, 1);
   }

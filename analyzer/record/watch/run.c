@@ -103,6 +103,12 @@ static void receive_from_member(Member *member, const Letter *letter) {
         &(GapRecord){GAP_LOOPS, message->name, "loops that start in another network namespace are not watched",
                      "the recorder cannot be reached from there", "Start the recording inside that namespace."});
     break;
+  case MESSAGE_WITHDRAWN:
+    close_image(member);
+    scribe_post_gap(&(GapRecord){GAP_LOOPS, message->name, "a process was not watched once it had sandboxed itself",
+                                 "its seccomp filter could kill it for the library's system calls",
+                                 "Turn its sandbox off for the recording."});
+    break;
   case MESSAGE_LOOK:
     if (member->image)
       account_post_look(member->image->account);

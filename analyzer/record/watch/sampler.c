@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "common/system.h"
+#include "record/watch/budget.h"
 #include "record/watch/calls.h"
 #include "record/watch/rights.h"
 #include "record/watch/stop.h"
@@ -136,7 +137,9 @@ static bool post(Sampler *sampler) {
   }
   if (sighting->trace)
     trace_decode(sighting->trace);
-  if (!sighting->repeats)
+  if (sighting->repeats)
+    budget_refund_repeat();
+  else
     sampler->mark_serial = sampler->turns = 0;
   journal_post_sighting(sampler->watch->journal, sighting);
   return has_stack;
@@ -198,6 +201,7 @@ static void post_after_stop(void *context, uint64_t pause_ns) {
   sighting->call =
       calls_from_syscall(sampler->watch, &sampler->stopped_call, sighting->state, oldest_start_ns(sighting));
   sighting->pause_ns = sighting->state == THREAD_RUNNABLE ? pause_ns : 0;
+  budget_charge_pause(sighting->pause_ns);
   post(sampler);
 }
 

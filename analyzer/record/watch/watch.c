@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "common/system.h"
+#include "record/watch/budget.h"
 #include "record/watch/sampler.h"
 
 // To be woken costs the loop more than a look costs the recorder, so it sleeps only after a long quiet.
@@ -15,13 +16,6 @@ static const uint64_t CLOSE_WATCH_NS = 5 * NS_PER_S;
 // A stretch that another key outranks is most likely an abandoned loop's.
 static const uint64_t OUTRANKED_WATCH_NS = 2 * NS_PER_S;
 enum { SAMPLES_PER_DOUBLING = 16, SAMPLES_PER_THRESHOLD = 8 };
-
-// The run's budget: 100 samples a second, with 3 s in hand. A block's first sample draws on another, ten times as big.
-static const uint64_t SAMPLE_PRICE_NS = 10 * NS_PER_MS;
-static const uint64_t FIRST_SAMPLE_PRICE_NS = NS_PER_MS;
-static const uint64_t CREDIT_NS = 3 * NS_PER_S;
-static uint64_t sample_debt_ns;
-static uint64_t first_sample_debt_ns;
 
 static uint64_t threshold_ns;
 
@@ -135,15 +129,6 @@ static uint64_t interval_ns(const Stretch *stretch, uint64_t now_ns) {
   return CLAMP(age_ns / SAMPLES_PER_DOUBLING, shortest_ns, longest_ns);
 }
 
-// Returns the time at which the budget allows a sample, and pays for it if that is now.
-static uint64_t draw_on_budget(bool is_first, uint64_t now_ns) {
-  uint64_t *debt_ns = is_first ? &first_sample_debt_ns : &sample_debt_ns;
-  if (*debt_ns > now_ns + CREDIT_NS)
-    return *debt_ns - CREDIT_NS;
-  *debt_ns = MAX(*debt_ns, now_ns) + (is_first ? FIRST_SAMPLE_PRICE_NS : SAMPLE_PRICE_NS);
-  return now_ns;
-}
-
 static void sample(Watch *watch, uint64_t now_ns) {
   Stretch stretches[KEY_COUNT] = {0};
   for (unsigned i = 0; i < KEY_COUNT; i++) {
@@ -165,7 +150,7 @@ static uint64_t sample_if_due(Watch *watch, uint64_t now_ns) {
     if (!is_worth_sampling(watch, i, now_ns))
       continue;
     if (followed->due_ns <= now_ns)
-      followed->due_ns = draw_on_budget(!followed->is_sampled, now_ns);
+      followed->due_ns = budget_draw(!followed->is_sampled, now_ns);
     if (followed->due_ns <= now_ns)
       sample(watch, now_ns);
     next_ns = MIN(next_ns, MAX(followed->due_ns, now_ns + threshold_ns / (2 * SAMPLES_PER_THRESHOLD)));

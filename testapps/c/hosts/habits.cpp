@@ -3,6 +3,7 @@
 #include <arpa/inet.h>
 #include <csetjmp>
 #include <csignal>
+#include <cstddef>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
@@ -10,6 +11,8 @@
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <grp.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <map>
 #include <poll.h>
 #include <pthread.h>
@@ -18,6 +21,7 @@
 #include <sys/epoll.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/time.h>
 #include <sys/wait.h>
 #include <ucontext.h>
@@ -163,7 +167,9 @@ static void unshares() {
 }
 
 struct Farewell {
-  ~Farewell() { puts("destructor ran"); }
+  ~Farewell() {
+    puts("destructor ran");
+  }
 };
 
 static void cancels() {
@@ -238,9 +244,7 @@ static void throws() {
 
 static void coroutines() {
   static ucontext_t outer, inner;
-  static struct {
-    char fence[4096], stack[8192];
-  } room;
+  static struct { char fence[4096], stack[8192]; } room;
   memset(room.fence, 7, sizeof room.fence);
   getcontext(&inner);
   inner.uc_stack = {room.stack, 0, sizeof room.stack};
@@ -304,6 +308,25 @@ static void leaves_main_thread() {
   pthread_exit(nullptr);
 }
 
+// From here on, to make a socket is fatal.
+static void sandboxes() {
+  sock_filter rules[] = {
+      BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
+      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_socket, 0, 1),
+      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS),
+      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+  };
+  sock_fprog filter = {sizeof rules / sizeof *rules, rules};
+  turn_and_spin(5);
+  errno = 0;
+  SHOW(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) || prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter));
+  turn_and_spin(5);
+  pid_t child = fork();
+  if (child == 0)
+    _exit(execlp("true", "true", nullptr));
+  printf("child %d\n", status_of(child));
+}
+
 int main(int argc, char **argv) {
   // clang-format off
 #define HABIT(name) {#name, name}
@@ -311,6 +334,7 @@ int main(int argc, char **argv) {
       HABIT(errnos), HABIT(children), HABIT(execs), HABIT(reaps_all), HABIT(closes_all), HABIT(drops_root),
       HABIT(unshares), HABIT(cancels), HABIT(jumps), HABIT(hooks_in_handlers), HABIT(throws), HABIT(coroutines),
       HABIT(loads_and_unloads), HABIT(allocates), HABIT(controls_a_job), HABIT(leaves_main_thread),
+      HABIT(sandboxes),
   };
   // clang-format on
   if (argc < 2)

@@ -9,7 +9,12 @@ macro_rules! plant {
         let started = Instant::now();
         $statement;
         let ms = started.elapsed().as_secs_f64() * 1e3;
-        println!(r#"truth {{"function": "{}", "line": {}, "ms": {}}}"#, $function, line!(), ms);
+        println!(
+            r#"truth {{"function": "{}", "line": {}, "ms": {}}}"#,
+            $function,
+            line!(),
+            ms
+        );
     };
 }
 
@@ -51,7 +56,9 @@ fn main() {
             take_step(&step).await;
         }
         for _ in 0..4 {
-            tokio::spawn(tokio::time::sleep(Duration::from_millis(50))).await.unwrap();
+            tokio::spawn(tokio::time::sleep(Duration::from_millis(50)))
+                .await
+                .unwrap();
         }
     });
 }
