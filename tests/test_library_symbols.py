@@ -9,7 +9,7 @@ from harness import BUILD
 LIBRARY = BUILD / "libloopspy.so"
 NEEDED = {"libc.so.6", "ld-linux-x86-64.so.2"}
 
-# No allocator, thread, signal handler, timer, lock or stream belongs here.
+# No allocator, thread, signal handler, timer or stream belongs here.
 IMPORTS = {
     "the compiler's own": "_ITM_* __cxa_finalize __gmon_start__ __stack_chk_fail __errno_location",
     "pure": """memchr memcmp memcpy memmove memset strcasecmp strchr strcmp strcspn strlen strncasecmp strncmp strnlen
@@ -18,8 +18,9 @@ IMPORTS = {
     "finding what is hooked": "_dl_find_object dlerror dlopen dlsym dlvsym",
     "start and exit": "__cxa_atexit __environ environ __libc_stack_end gnu_get_libc_version realpath strerror",
     "a thread's exit": "pthread_getspecific pthread_key_create pthread_self pthread_setspecific",
+    "the lock on the figures of libuv's pool": "mtx_lock mtx_unlock",
     "weak, to recognise a runtime": """JLI_Launch PyGILState_GetThisThreadState _ZN2v87Isolate13TryGetCurrentEv
-                                       __lsan_do_leak_check""",
+                                       __lsan_do_leak_check node_module_register""",
 }
 
 # Besides the hooks on glibc's functions.

@@ -5,7 +5,7 @@ const { timed } = require('./truth');
 
 function hashAll() {
   for (let i = 0; i < 8; i++) {
-    crypto.pbkdf2('secret', 'salt', 150000, 64, 'sha512', timed('crypto.pbkdf2')); // hashAll
+    crypto.pbkdf2('secret', 'salt', 60000, 64, 'sha512', timed('crypto.pbkdf2')); // hashAll
   }
 }
 

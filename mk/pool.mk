@@ -1,0 +1,16 @@
+# The thread pool's test programs and benchmark.
+POOL_APPS := $(BUILD)/testapps/pool
+POOL_APP_FLAGS := $(LANGUAGE) -O2 -g -pthread $(WARNINGS)
+TEST_PROGRAMS += $(addprefix $(POOL_APPS)/,mixed mixed-static scenes impostor addon.node)
+
+$(POOL_APPS)/%: testapps/pool/%.c testapps/pool/clock.h
+	@mkdir -p $(@D)
+	$(CC) $(POOL_APP_FLAGS) -o $@ $< -luv
+
+$(POOL_APPS)/mixed-static: testapps/pool/mixed.c testapps/pool/clock.h
+	@mkdir -p $(@D)
+	$(CC) $(POOL_APP_FLAGS) -no-pie -o $@ $< -luv_a
+
+$(POOL_APPS)/addon.node: testapps/pool/addon.c
+	@mkdir -p $(@D)
+	$(CC) $(POOL_APP_FLAGS) -shared -fPIC -o $@ $<
