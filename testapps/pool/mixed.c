@@ -93,13 +93,13 @@ static void submit(Loop *loop, Job *job) {
   job->submitted_ms = now_ms();
 }
 
-// The victim may be queued, running, finished, or cancelled already.
+// The victim may be queued, running or finished.
 static void submit_more(Loop *loop) {
   while (loop->submitted < loop->count && loop->submitted - loop->done < at_once) {
     submit(loop, &loop->jobs[loop->submitted++]);
     Job *victim = &loop->jobs[loop->submitted - 1 - rand_r(&loop->seed) % (loop->submitted - loop->done)];
-    if (rand_r(&loop->seed) % CANCEL_ONE_IN == 0 && victim->request)
-      uv_cancel(&victim->request->any);
+    if (rand_r(&loop->seed) % CANCEL_ONE_IN == 0 && victim->request && !victim->is_cancelled)
+      victim->is_cancelled = uv_cancel(&victim->request->any) == 0;
   }
 }
 
