@@ -17,6 +17,7 @@ static const uint64_t HOLD_PATIENCE_NS = 100 * NS_PER_MS;
 // Requests may take a thousandth of a thread's time, and 20 ms ahead of that.
 enum { REQUEST_PRICE = 1000 };
 static const uint64_t REQUEST_CREDIT_NS = 20 * NS_PER_MS * REQUEST_PRICE;
+static const uint64_t SUBMITTER_CREDIT_NS = 60 * NS_PER_MS * REQUEST_PRICE;
 
 extern void *main_stack_top __asm__("__libc_stack_end");
 
@@ -87,18 +88,23 @@ void thread_wait_for_release(SharedThread *slot) {
     slot->hold = false;
 }
 
-int64_t thread_request_budget_ns(SharedThread *slot) {
+// Submitters have an account of their own, with more credit: a burst may be the only chance to see them.
+static uint64_t *debt_of(SharedThread *slot, RequestPurpose purpose) {
+  return &thread_notes(slot)->request_debt_ns[purpose == REQUEST_SUBMITTER];
+}
+
+int64_t thread_request_budget_ns(SharedThread *slot, RequestPurpose purpose) {
   uint64_t now_ns = thread_now(slot);
-  uint64_t debt_ns = thread_notes(slot)->request_debt_ns;
-  return ((int64_t)REQUEST_CREDIT_NS - (int64_t)(debt_ns > now_ns ? debt_ns - now_ns : 0)) / REQUEST_PRICE;
+  uint64_t debt_ns = *debt_of(slot, purpose) > now_ns ? *debt_of(slot, purpose) - now_ns : 0;
+  uint64_t credit_ns = purpose == REQUEST_SUBMITTER ? SUBMITTER_CREDIT_NS : REQUEST_CREDIT_NS;
+  return ((int64_t)credit_ns - (int64_t)debt_ns) / REQUEST_PRICE;
 }
 
 bool thread_request_sample(SharedThread *slot, RequestPurpose purpose, uint64_t tag, const FrameRecord *frame,
                            uint64_t patience_ns) {
-  ThreadNotes *notes = thread_notes(slot);
   Request *request = &slot->request;
   uint64_t now_ns = thread_now(slot);
-  if (notes->request_debt_ns > now_ns + REQUEST_CREDIT_NS || request->turn & 1)
+  if (thread_request_budget_ns(slot, purpose) < 0 || request->turn & 1)
     return false;
   hints_refresh(&slot->hints);
   request->purpose = purpose;
@@ -110,8 +116,8 @@ bool thread_request_sample(SharedThread *slot, RequestPurpose purpose, uint64_t 
     stand_still(slot, &request->turn, turn, patience_ns);
     cost_ns = thread_now(slot) - now_ns;
   }
-  uint64_t debt_ns = notes->request_debt_ns > now_ns ? notes->request_debt_ns : now_ns;
-  notes->request_debt_ns = debt_ns + (cost_ns < patience_ns ? cost_ns : patience_ns) * REQUEST_PRICE;
+  uint64_t *debt_ns = debt_of(slot, purpose);
+  *debt_ns = (*debt_ns > now_ns ? *debt_ns : now_ns) + (cost_ns < patience_ns ? cost_ns : patience_ns) * REQUEST_PRICE;
   return !atomic_compare_exchange_strong(&request->turn, &turn, turn + 1);
 }
 

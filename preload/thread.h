@@ -24,7 +24,7 @@ typedef struct {
   bool asks_for_wait; // the recorder still needs the stack of the current key's wait
   FrameRecord poll_site;
   const FrameRecord *poll_frame;
-  uint64_t request_debt_ns; // see thread_request_sample
+  uint64_t request_debt_ns[2]; // see thread_request_sample
   uint16_t tally_index[TALLY_INDEX_SIZE];
   NamedFd named_fds[NAMED_FD_COUNT];
 } ThreadNotes;
@@ -92,7 +92,7 @@ bool thread_request_sample(SharedThread *slot, RequestPurpose purpose, uint64_t 
                            uint64_t patience_ns);
 
 // How much longer the thread may stand still for samples. Negative while it is in debt.
-int64_t thread_request_budget_ns(SharedThread *slot);
+int64_t thread_request_budget_ns(SharedThread *slot, RequestPurpose purpose);
 
 // Whether LOOPSPY_THREADS names the calling thread.
 bool thread_is_named_a_loop(void);

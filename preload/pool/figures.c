@@ -121,6 +121,7 @@ void figures_end(Figures *figures, Worker *worker) {
   PUBLISH(worker->shared->start_ns, 0);
   SharedKind *kind = &pool->kinds[worker->shared->kind];
   count_duration(kind, &kind->runs, now_ns - start_ns);
+  PUBLISH(kind->last_end_ns, now_ns);
   if (start_ns < figures->last_backlog_ns) {
     uint64_t gauged_ns = worker->is_gauged ? now_ns - start_ns : 0;
     spells_add(pool, &figures->slice_start_ns,

@@ -43,12 +43,14 @@ HOOK(int, pthread_create, (void *thread, const void *attributes, void *(*routine
 
 // The slow paths stand apart, so that an unrelated mutex costs two comparisons and a jump.
 #define MUTEX_HOOK(name, watched_call)                                                                                 \
-  static int slow_##name(void *mutex);                                                                                 \
+  __attribute__((noinline)) static int slow_##name(void *mutex);                                                       \
   HOOK(int, name, (void *mutex)) {                                                                                     \
     MutexCall real = (MutexCall)atomic_load_explicit(&real_##name.function, memory_order_relaxed);                     \
-    return LIKELY(real && !pool_watches(mutex)) ? real(mutex) : slow_##name(mutex);                                    \
+    if (UNLIKELY(!real) || UNLIKELY(pool_watches(mutex)))                                                              \
+      return slow_##name(mutex);                                                                                       \
+    return real(mutex);                                                                                                \
   }                                                                                                                    \
-  __attribute__((noinline)) static int slow_##name(void *mutex) {                                                      \
+  static int slow_##name(void *mutex) {                                                                                \
     return pool_watches(mutex) ? watched_call(mutex, REAL(name)) : REAL(name)(mutex);                                  \
   }
 MUTEX_HOOK(pthread_mutex_lock, pool_lock)

@@ -33,8 +33,8 @@ extern Pool pool __attribute__((visibility("hidden")));
 extern __thread Extent pool_watched;
 
 INLINE bool pool_watches(const void *mutex) {
-  return mutex == atomic_load_explicit(&pool.mutex, memory_order_relaxed) ||
-         extent_holds(pool_watched, (uintptr_t)mutex);
+  return UNLIKELY(mutex == atomic_load_explicit(&pool.mutex, memory_order_relaxed)) ||
+         UNLIKELY(extent_holds(pool_watched, (uintptr_t)mutex));
 }
 
 typedef int (*MutexCall)(void *mutex);

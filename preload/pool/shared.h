@@ -48,6 +48,7 @@ typedef struct {
   _Atomic uint64_t events; // grows after anything below has
   _Atomic uint64_t jobs;
   _Atomic uint64_t cancelled;
+  _Atomic uint64_t last_end_ns;
   char label[LABEL_SIZE]; // Node's own word for a FAMILY_NODE job
   Durations waits;
   Durations runs;

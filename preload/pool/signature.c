@@ -109,11 +109,10 @@ static uint64_t hash_place(const SharedThread *slot, const FrameRecord *frame, c
   if (hints_has_python() || address + NEAR_WORDS * sizeof(uint64_t) > top ||
       !is_on_own_stack(address - sizeof(InterpretedFrame), top))
     return 0;
-  uint64_t hash = mix(request->kind, top - address);
   if (!hints_has_v8())
-    return mix_native(hash, frame, request->callback);
+    return mix_native(mix(request->kind, top - address), frame, request->callback);
   const FrameRecord *chain = find_chain(frame, top);
-  return chain ? mix_javascript(hash, chain, top) : 0;
+  return chain ? mix_javascript(request->kind, chain, top) : 0;
 }
 
 uint32_t signature_of(const SharedThread *slot, const FrameRecord *frame, const JobRequest *request) {
