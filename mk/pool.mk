@@ -14,3 +14,8 @@ $(POOL_APPS)/mixed-static: testapps/pool/mixed.c testapps/pool/clock.h
 $(POOL_APPS)/addon.node: testapps/pool/addon.c
 	@mkdir -p $(@D)
 	$(CC) $(POOL_APP_FLAGS) -shared -fPIC -o $@ $<
+
+# `pool` is one of the parts of bench-overhead.
+$(BUILD)/bench/overhead/pool: bench/overhead/programs/pool.c bench/overhead/programs/clock.h
+	@mkdir -p $(@D)
+	$(CC) $(POOL_APP_FLAGS) -o $@ $< -luv

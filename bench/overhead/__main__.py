@@ -11,11 +11,12 @@ import hooks
 import idle
 import memory
 import pause
+import pool
 import saturated
 import startup
 from processes import Unmeasured, adopt_recorders
 
-PARTS = {part.__name__: part for part in (hooks, pause, startup, memory, idle, announce, blocking, saturated)}
+PARTS = {part.__name__: part for part in (hooks, pool, pause, startup, memory, idle, announce, blocking, saturated)}
 
 
 def run_part(name: str, quick: bool) -> bool:
