@@ -143,7 +143,7 @@ def test_waiting_for_the_gil(lab, python, loop):
 
 @both_loops
 @pytest.mark.parametrize("scene", ["two_runs", "one_loop_twice", "unclosed_loop", "slow_start_and_exit",
-                                   "client_thread", "loop_in_a_thread"])
+                                   "client_thread", "process_pool", "loop_in_a_thread"])
 def test_only_the_guilty_are_accused(lab, loop, scene):
     report, (truth,) = lab.record(SYSTEM_PYTHON, lab.app("python/innocent.py"), loop, scene)
     block, _ = find_block(report, truth)

@@ -26,8 +26,9 @@ typedef struct {
   GArray *resumes; // of Registers, innermost first: where native unwinding goes on beyond code without unwind tables
   // Stays the same throughout one callback of the loop, and differs in the next. 0 when not known.
   uint64_t callback;
+  bool is_helper;   // the stack is the wait of one of the runtime's own loops, which the hints could not tell
   const char *call; // the libc call that the thread is in, where the recorder knows it; for describe
-  uint64_t notes; // from decode to describe, in the reader's own terms
+  uint64_t notes;   // from decode to describe, in the reader's own terms
 } RuntimeStack;
 
 // What a stack shows of the loop's life.

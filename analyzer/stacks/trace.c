@@ -81,6 +81,10 @@ void trace_decode(Trace *trace) {
   g_clear_pointer(&trace->capture, capture_free);
 }
 
+bool trace_is_helper(const Trace *trace) {
+  return trace->runtime.is_helper;
+}
+
 void trace_note_call(Trace *trace, const char *name) {
   trace->runtime.call = name;
 }

@@ -5,6 +5,8 @@ Usage: innocent.py LOOP SCENE
 
 import asyncio
 import atexit
+import concurrent.futures
+import multiprocessing
 import socket
 import sys
 import threading
@@ -88,6 +90,31 @@ def client_thread():
         await last()
 
     run(new_loop(kind), main)
+
+
+class SlowToUnpickle:
+    def __reduce__(self):
+        return time.sleep, (PAUSE_S,)
+
+
+def process_pool():
+    """The pool's own thread waits on pipes, and unpickles each result."""
+    async def main():
+        with concurrent.futures.ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as pool:
+            for function in [int] * 20 + [SlowToUnpickle, int]:
+                await asyncio.get_running_loop().run_in_executor(pool, function)
+            await asyncio.get_running_loop().run_in_executor(pool, one_loop_in_a_child)
+            await asyncio.to_thread(pool.shutdown)
+        await last()
+
+    run(new_loop(kind), main)
+
+
+def one_loop_in_a_child():
+    loop = asyncio.new_event_loop()
+    loop.run_until_complete(idle())
+    time.sleep(PAUSE_S)
+    run(loop, idle)
 
 
 def loop_in_a_thread():

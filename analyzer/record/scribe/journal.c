@@ -31,6 +31,7 @@ struct Journal {
   Counters *counters;
   int64_t loop_id; // -1 until its record is sent
   Role sent_role;
+  _Atomic bool is_helper;
   bool has_been_worker; // of a loop that threads share
 };
 
@@ -39,6 +40,8 @@ bool journal_is_behind(void) {
 }
 
 Role journal_role(const Journal *journal) {
+  if (journal->is_helper)
+    return ROLE_HELPER;
   const RuntimeReader *runtime = account_runtime(journal->account);
   RuntimeHints hints = journal->slot->hints;
   bool is_main_thread = journal->tid == target_pid(account_observed(journal->account)->target);
@@ -279,6 +282,7 @@ static void take_evidence(void *subject, void *data) {
     KeyNotes *notes = &journal->keys[evidence->index % KEY_COUNT];
     forget_wait(notes);
     notes->unnamed_wait = evidence->trace;
+    journal->is_helper |= evidence->trace && trace_is_helper(evidence->trace);
     notes->wait_serial = (uint32_t)evidence->serial;
     return;
   }

@@ -26,6 +26,13 @@ static const Mark *const native_root = MARKS({LANGUAGE_NATIVE, "__libc_start_*",
                                              {LANGUAGE_NATIVE, NULL, "libc.so.*"}, {LANGUAGE_NATIVE, "_start", NULL});
 static const Mark *const in_libc = MARKS({LANGUAGE_NATIVE, NULL, "libc.so.*"});
 static const Mark *const selector = MARKS({LANGUAGE_PYTHON, "select", "*/selectors.py"});
+// A process that multiprocessing has forked still has its parent's frames under its own.
+static const Mark *const process_start = MARKS({LANGUAGE_PYTHON, "_bootstrap", "*/multiprocessing/process.py"});
+static const Mark *const waiting =
+    MARKS({LANGUAGE_PYTHON, "select", "*/selectors.py"}, {LANGUAGE_PYTHON, "wait", "*/multiprocessing/connection.py"});
+static const Mark *const helper = MARKS({LANGUAGE_PYTHON, NULL, "*/concurrent/futures/process.py"},
+                                        {LANGUAGE_PYTHON, "_wait_for_updates", "*/multiprocessing/pool.py"},
+                                        {LANGUAGE_PYTHON, "main", "*/multiprocessing/forkserver.py"});
 static const Mark *const evaluation = MARKS({LANGUAGE_NATIVE, "_PyEval_EvalFrameDefault*", NULL});
 static const Mark *const gil_function =
     MARKS({LANGUAGE_NATIVE, "take_gil*", NULL}, {LANGUAGE_NATIVE, "drop_gil*", NULL});
@@ -52,7 +59,7 @@ static uint32_t innermost(const Stack *stack, const Mark *marks) {
 }
 
 static uint32_t outermost(const Stack *stack, const Mark *marks) {
-  for (uint32_t at = stack->depth; at--;)
+  for (uint32_t at = innermost(stack, process_start); at--;)
     if (is_marked(stack->frames[at], marks))
       return at;
   return stack->depth;
@@ -117,6 +124,13 @@ static Place place_without_dispatch(const Stack *stack, Notes notes) {
   // A server that waits by itself is its own loop.
   bool selects = has(stack, selector) || (notes.callee && g_str_has_prefix(g_quark_to_string(notes.callee), "select."));
   return is_whole && !selects ? PLACE_OUTSIDE : PLACE_UNKNOWN;
+}
+
+bool python_waits_as_helper(const GArray *frames) {
+  guint at = 0;
+  while (at < frames->len && is_marked(&g_array_index(frames, RuntimeFrame, at).frame, waiting))
+    at++;
+  return at && at < frames->len && is_marked(&g_array_index(frames, RuntimeFrame, at).frame, helper);
 }
 
 void python_describe(const RuntimeStack *decoded, const Stack *merged, Description *description) {

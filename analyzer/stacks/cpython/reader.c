@@ -82,6 +82,7 @@ static void decode(void *state, Capture *capture, RuntimeStack *stack) {
     notes.callee_is_installed = is_installed(capture->target, callee.entry);
   }
   frames_read(&heap, moment, stack);
+  stack->is_helper = python_waits_as_helper(stack->frames);
   stack->notes = notes.word;
 }
 
