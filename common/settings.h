@@ -12,6 +12,7 @@
 #define SETTING_TEXTFILE "LOOPSPY_TEXTFILE" // a Prometheus textfile to keep up to date
 #define SETTING_PTRACE "LOOPSPY_PTRACE"     // on or off
 #define SETTING_FOLLOW "LOOPSPY_FOLLOW"     // on or off: put the library back into children that drop it
+#define SETTING_INTERVAL "LOOPSPY_INTERVAL" // the longest time between two samples of a block
 #define SETTING_THREADS "LOOPSPY_THREADS"   // names of threads, separated by commas, whose every wait is a loop's
 
 #define DEFAULT_THRESHOLD_NS (20 * NS_PER_MS)

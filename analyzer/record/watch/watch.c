@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "common/duration.h"
+#include "common/settings.h"
 #include "common/system.h"
 #include "record/watch/budget.h"
 #include "record/watch/sampler.h"
@@ -18,9 +20,12 @@ static const uint64_t OUTRANKED_WATCH_NS = 2 * NS_PER_S;
 enum { SAMPLES_PER_DOUBLING = 16, SAMPLES_PER_THRESHOLD = 8 };
 
 static uint64_t threshold_ns;
+static uint64_t chosen_interval_ns; // by SETTING_INTERVAL, which takes the budget's place; else 0
 
 void watch_set_threshold(uint64_t run_threshold_ns) {
   threshold_ns = run_threshold_ns;
+  if (!duration_parse(g_getenv(SETTING_INTERVAL) ?: "", &chosen_interval_ns) || chosen_interval_ns < NS_PER_MS)
+    chosen_interval_ns = 0;
 }
 
 static Schedule read_schedule(Watch *watch, uint64_t now_ns) {
@@ -126,7 +131,9 @@ static uint64_t interval_ns(const Stretch *stretch, uint64_t now_ns) {
   if (stretch->kind == STRETCH_FIRST && age_ns < CLOSE_WATCH_NS)
     longest_ns = CLOSE_INTERVAL_NS;
   uint64_t shortest_ns = MIN(threshold_ns / SAMPLES_PER_THRESHOLD, CLOSE_INTERVAL_NS);
-  return CLAMP(age_ns / SAMPLES_PER_DOUBLING, shortest_ns, longest_ns);
+  if (chosen_interval_ns)
+    longest_ns = MIN(longest_ns, chosen_interval_ns);
+  return CLAMP(age_ns / SAMPLES_PER_DOUBLING, MIN(shortest_ns, longest_ns), longest_ns);
 }
 
 static void sample(Watch *watch, uint64_t now_ns) {
@@ -150,7 +157,7 @@ static uint64_t sample_if_due(Watch *watch, uint64_t now_ns) {
     if (!is_worth_sampling(watch, i, now_ns))
       continue;
     if (followed->due_ns <= now_ns)
-      followed->due_ns = budget_draw(!followed->is_sampled, now_ns);
+      followed->due_ns = chosen_interval_ns ? now_ns : budget_draw(!followed->is_sampled, now_ns);
     if (followed->due_ns <= now_ns)
       sample(watch, now_ns);
     next_ns = MIN(next_ns, MAX(followed->due_ns, now_ns + threshold_ns / (2 * SAMPLES_PER_THRESHOLD)));
