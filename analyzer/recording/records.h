@@ -93,6 +93,7 @@ typedef struct {
   const char *call;      // the libc call or syscall
   const char *target;    // its path, peer, host or program
   const char *phase;
+  uint32_t callbacks; // that ended between the previous sample and these: 1 if some did and the runtime has no count
 } Sample;
 
 // The parts add up to the block's duration. Own time is cpu + gc + wait.

@@ -94,8 +94,16 @@ static bool agree(const Sample *left, const Sample *right) {
          left->call == right->call && left->target == right->target && left->phase == right->phase;
 }
 
+// Some identities, such as those of V8's microtasks, are a running count.
+static uint32_t callbacks_between(uint64_t before, uint64_t after) {
+  if (!before || !after || before == after)
+    return 0;
+  return before < after && after <= UINT32_MAX ? after - before : 1;
+}
+
 static GArray *gather_samples(const Episode *episode, const Part *part) {
   GArray *samples = g_array_new(false, false, sizeof(Sample));
+  uint64_t callback = 0;
   for (guint i = part->first; i < part->end; i++) {
     const Moment *moment = episode_moment(episode, i);
     Sample sample = {.stack = moment->named.stack,
@@ -106,9 +114,11 @@ static GArray *gather_samples(const Episode *episode, const Part *part) {
                      .operation = moment->named.description.operation,
                      .call = moment->call,
                      .target = moment->target,
-                     .phase = moment->named.description.phase};
+                     .phase = moment->named.description.phase,
+                     .callbacks = callbacks_between(callback, moment->callback)};
+    callback = moment->callback ? moment->callback : callback;
     Sample *last = samples->len ? &g_array_index(samples, Sample, samples->len - 1) : NULL;
-    if (last && agree(last, &sample)) {
+    if (last && agree(last, &sample) && !sample.callbacks) {
       last->weight_ns += sample.weight_ns;
       last->count++;
     } else {
