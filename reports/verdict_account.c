@@ -1,4 +1,5 @@
 // Says what the gate judged and what it left out, so that a pass can be trusted.
+#include "common/units.h"
 #include "reports/verdict_wording.h"
 
 enum { NAMES_SHOWN = 4 };
@@ -39,7 +40,7 @@ static char *removal_text(Removal removal, bool is_part) {
 }
 
 static void append_omission(GString *text, Omitted why, const Omission *omission) {
-  if (!omission->removal.blocks && !omission->processes->len)
+  if (omission->removal.total_ns < NS_PER_MS && !omission->processes->len)
     return;
   g_autoptr(GString) line = g_string_new(OMISSIONS[why].what);
   append_names(line, omission->processes);
@@ -47,7 +48,7 @@ static void append_omission(GString *text, Omitted why, const Omission *omission
   if (omission->removal.blocks)
     g_string_append_printf(line, ": %s", removal);
   if (why == OMITTED_NO_CORE || why == OMITTED_STOPPED)
-    g_string_append_printf(line, ", which lasted up to %s", duration_text(omission->removal.max_ns).text);
+    g_string_append_printf(line, "; with it, the longest is %s", duration_text(omission->removal.max_ns).text);
   if (OMISSIONS[why].flag)
     g_string_append_printf(line, "  [%s]", OMISSIONS[why].flag);
   append_line(text, "  %s", line->str);

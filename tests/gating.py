@@ -1,6 +1,9 @@
 """What the tests of `check` and `diff` share."""
 
+import contextlib
 import json
+import os
+from pathlib import Path
 
 from recordings import Recording, js, sample
 
@@ -38,3 +41,12 @@ def expect_status(result, status):
 
 def suggested_rule(output):
     return next(json.loads(line) for line in output.splitlines() if '"reason"' in line)
+
+
+def recorder_of(lab):
+    """The pid of the recorder that writes this test's recording."""
+    def has_it_open(process):
+        with contextlib.suppress(OSError):
+            return any(Path(os.readlink(link)) == lab.recording for link in (process / "fd").iterdir())
+
+    return next(int(process.name) for process in Path("/proc").glob("[0-9]*") if has_it_open(process))

@@ -8,7 +8,7 @@
 #include "cli/output.h"
 #include "cli/policy.h"
 #include "cli/supervise.h"
-#include "common/units.h"
+#include "common/settings.h"
 #include "record/control.h"
 #include "reports/verdict.h"
 
@@ -59,19 +59,24 @@ static void adopt_baseline(Policy *policy, const FindingSet *baseline) {
         (Limit){OPTIONS[OPTION_MAX_BLOCK].name, tolerance_ceiling_ns(policy->tolerance, baseline->threshold_ns)};
 }
 
-static void lower_threshold(Arguments *arguments, const Policy *policy) {
-  uint64_t threshold_ns = policy_threshold_ns(policy, arguments_number(arguments, OPTION_THRESHOLD));
-  if (threshold_ns == arguments_number(arguments, OPTION_THRESHOLD))
-    return;
-  g_autofree char *text = g_strdup_printf("%" PRIu64 "us", (uint64_t)(threshold_ns / NS_PER_US));
-  arguments_set(arguments, OPTION_THRESHOLD, SOURCE_FLAG, text, NULL);
+static void set_duration(Arguments *arguments, OptionId id, uint64_t duration_ns) {
+  g_autofree char *text = g_strdup_printf("%" PRIu64 "us", (uint64_t)(duration_ns / NS_PER_US));
+  arguments_set(arguments, id, SOURCE_FLAG, text, NULL);
+}
+
+static void fit_settings(Arguments *arguments, const Policy *policy) {
+  uint64_t finest_ns = MAX(policy_finest_limit_ns(policy), MIN_THRESHOLD_NS);
+  if (finest_ns < arguments_number(arguments, OPTION_THRESHOLD))
+    set_duration(arguments, OPTION_THRESHOLD, finest_ns);
+  if (!arguments_has(arguments, OPTION_INTERVAL))
+    set_duration(arguments, OPTION_INTERVAL, policy_interval_ns(policy));
 }
 
 // Adds the recording to the operands.
 static bool record_command(Arguments *arguments, const Policy *policy, int *wait_status, GError **error) {
   if (!arguments_read_variables(arguments, error))
     return false;
-  lower_threshold(arguments, policy);
+  fit_settings(arguments, policy);
   arguments_export(arguments);
   g_auto(Launch) launch = {0};
   if (!supervise(&launch, arguments->program, wait_status, error))

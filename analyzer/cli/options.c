@@ -73,6 +73,9 @@ const Option OPTIONS[OPTION_COUNT] = {
     NULL, SETTING_FOLLOW, {VALUE_SWITCH}, RUN | CHECK, .in_config = true},
   [OPTION_THREADS] = {"threads", "Names of threads, separated by commas, whose every wait is a loop's.",
     NULL, SETTING_THREADS, {VALUE_TEXT}, RUN | CHECK, .in_config = true},
+  [OPTION_INTERVAL] = {"interval", "Sample a block at least this often. Without it, samples grow sparser with the "
+                                   "block and keep to a CPU budget; check sets it from the limits.",
+    NULL, SETTING_INTERVAL, {VALUE_DURATION, .least = "1ms"}, RUN | CHECK, .in_config = true},
   [OPTION_PTRACE] = {"ptrace", "Pause a computing thread for some microseconds to take its stack.",
     "on", SETTING_PTRACE, {VALUE_CHOICE, "on|off"}, RUN | CHECK},
   [OPTION_MAX_SIZE] = {"max-size", "The size past which the recording sheds detail.",

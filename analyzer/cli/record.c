@@ -19,7 +19,7 @@ typedef struct {
 static void read_setting(Arguments *arguments, OptionId id) {
   g_autoptr(GError) error = NULL;
   if (!arguments_read_variable(arguments, id, &error))
-    say("%s; taking %s", error->message, OPTIONS[id].preset);
+    say("%s; using %s", error->message, OPTIONS[id].preset ?: "the default");
 }
 
 static Textfile *open_textfile(Arguments *arguments) {
@@ -35,6 +35,7 @@ static Textfile *open_textfile(Arguments *arguments) {
 static bool open_outlets(void *context, const RecorderOutputs *outputs, GError **error) {
   Outlets *outlets = context;
   read_setting(outlets->arguments, OPTION_MAX_SIZE);
+  read_setting(outlets->arguments, OPTION_INTERVAL);
   WriterOptions options = {.max_bytes = arguments_number(outlets->arguments, OPTION_MAX_SIZE), .classify = block_class};
   outlets->writer = writer_open(outputs->recording, &options, error);
   if (!outlets->writer)

@@ -1,6 +1,6 @@
 #include "model/gate.h"
 
-#include "common/settings.h"
+#include "common/units.h"
 #include "model/gate_steps.h"
 #include "model/model.h"
 
@@ -87,11 +87,17 @@ const Verdict *gate_judge(Gate *gate, int wait_status) {
   return verdict;
 }
 
-uint64_t policy_threshold_ns(const Policy *policy, uint64_t threshold_ns) {
+uint64_t policy_finest_limit_ns(const Policy *policy) {
+  uint64_t finest_ns = UINT64_MAX;
   for (LimitId id = 0; id < LIMIT_COUNT; id++)
     if (policy->limits[id].name && id != LIMIT_QUEUE_DEPTH)
-      threshold_ns = MIN(threshold_ns, policy->limits[id].amount);
-  return MAX(threshold_ns, MIN_THRESHOLD_NS);
+      finest_ns = MIN(finest_ns, policy->limits[id].amount);
+  return finest_ns;
+}
+
+uint64_t policy_interval_ns(const Policy *policy) {
+  enum { SAMPLES_PER_LIMIT = 40 };
+  return CLAMP(policy_finest_limit_ns(policy) / SAMPLES_PER_LIMIT, NS_PER_MS, 5 * NS_PER_MS);
 }
 
 bool verdict_is_broken(const Verdict *verdict, LimitId id) {

@@ -16,6 +16,3 @@ Sink gate_sink(Gate *gate, const char *path);
 // Call one of these, once. The result lives as long as the gate.
 const Verdict *gate_judge(Gate *gate, int wait_status);
 FindingSet gate_findings(Gate *gate);
-
-// The threshold that a recording needs for the policy's limits, if that is lower than `threshold_ns`.
-uint64_t policy_threshold_ns(const Policy *policy, uint64_t threshold_ns);

@@ -86,6 +86,19 @@ static void doubt_threshold(Verdict *verdict, LimitId id) {
                 (double)verdict->report->threshold_ns / NS_PER_MS);
 }
 
+// A slow test may have fallen between two samples of the runner's work.
+static void doubt_sampling(Verdict *verdict) {
+  const Limit *limit = &verdict->policy->limits[LIMIT_BLOCK];
+  uint64_t step_ns = sieve_runner_step_ns(verdict->sieve);
+  if (step_ns <= limit->amount)
+    return;
+  g_autofree char *remedy = g_strdup_printf("Use check -- COMMAND, or record with " SETTING_INTERVAL "=%gms.",
+                                            (double)policy_interval_ns(verdict->policy) / NS_PER_MS);
+  verdict_doubt(verdict, 1U << LIMIT_BLOCK, remedy,
+                "samples were %.0f ms apart, too far to tell a test from its runner's loading.",
+                (double)step_ns / NS_PER_MS);
+}
+
 void gate_list_doubts(Verdict *verdict) {
   const Report *report = verdict->report;
   for (guint i = 0; i < report->gaps->len; i++)
@@ -96,6 +109,7 @@ void gate_list_doubts(Verdict *verdict) {
   else
     for (guint i = 0; i < report->runs->len; i++)
       doubt_run(verdict, report->runs->pdata[i]);
+  doubt_sampling(verdict);
   doubt_threshold(verdict, LIMIT_BLOCK);
   doubt_threshold(verdict, LIMIT_BLOCKED);
 }

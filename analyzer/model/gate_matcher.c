@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-#include "model/gate_runners.h"
-
 struct Matcher {
   const GArray *rules;
   GHashTable *known; // Matches by Key
@@ -53,7 +51,7 @@ const Matches *matcher_match(Matcher *matcher, const Sample *sample) {
     return matches;
   matches = g_malloc(sizeof *matches + matcher->rules->len * sizeof *matches->rules);
   matches->shows_runner = runner_is_in(sample->stack);
-  matches->is_runner_work = runner_is_at_work(sample->stack);
+  matches->errand = runner_errand(sample->stack);
   matches->is_blind = is_blind(sample->stack);
   for (guint i = 0; i < matcher->rules->len; i++)
     matches->rules[i] = rule_matches_code(&g_array_index(matcher->rules, AllowRule, i), sample);

@@ -2,12 +2,13 @@
 #pragma once
 
 #include "model/gate_rules.h"
+#include "model/gate_runners.h"
 
 typedef struct {
   bool shows_runner;
-  bool is_runner_work; // if the process runs tests
-  bool is_blind;       // it has no frame outside the runtime
-  bool rules[];        // rule_matches_code of each
+  Errand errand;
+  bool is_blind; // it has no frame outside the runtime
+  bool rules[];  // rule_matches_code of each
 } Matches;
 
 typedef struct Matcher Matcher;

@@ -1,36 +1,16 @@
 #include "model/gate_remainder.h"
 
-// Time without a core falls on the samples that wanted one: spread evenly, it would shorten a sleep that shares its
-// block with computing.
-typedef enum { STATE_COMPUTING, STATE_WAITING, STATE_STOPPED, STATE_COUNT } State;
-
-static State state_of(const Sample *sample) {
-  if (sample->cause == CAUSE_STOPPED)
-    return STATE_STOPPED;
-  bool computes = sample->cause == CAUSE_CPU || sample->cause == CAUSE_GC || sample->cause == CAUSE_UNKNOWN;
-  return computes ? STATE_COMPUTING : STATE_WAITING;
+static bool is_waiting(const Sample *sample) {
+  return sample->cause != CAUSE_CPU && sample->cause != CAUSE_GC && sample->cause != CAUSE_UNKNOWN &&
+         sample->cause != CAUSE_STOPPED;
 }
 
-// Moves up to `*room_ns` from one place to another.
-static void pour(uint64_t *from_ns, uint64_t *to_ns, uint64_t *room_ns) {
-  uint64_t poured_ns = MIN(*from_ns, *room_ns);
-  *from_ns -= poured_ns;
-  *room_ns -= poured_ns;
-  *to_ns += poured_ns;
+static uint64_t less(uint64_t whole_ns, uint64_t part_ns) {
+  return whole_ns - MIN(whole_ns, part_ns);
 }
 
-// Fills each state's weight, first with the times that belong to it, then with whatever is left.
-static void split_by_state(TimeSplit time, const uint64_t *weights_ns, TimeSplit *parts) {
-  uint64_t room_ns[STATE_COUNT] = {weights_ns[0], weights_ns[1], weights_ns[2]};
-  pour(&time.stopped_ns, &parts[STATE_STOPPED].stopped_ns, &room_ns[STATE_STOPPED]);
-  pour(&time.wait_ns, &parts[STATE_WAITING].wait_ns, &room_ns[STATE_WAITING]);
-  for (State state = 0; state < STATE_COUNT; state++) {
-    pour(&time.runqueue_ns, &parts[state].runqueue_ns, &room_ns[state]);
-    pour(&time.stopped_ns, &parts[state].stopped_ns, &room_ns[state]);
-    pour(&time.gc_ns, &parts[state].gc_ns, &room_ns[state]);
-    pour(&time.cpu_ns, &parts[state].cpu_ns, &room_ns[state]);
-    pour(&time.wait_ns, &parts[state].wait_ns, &room_ns[state]);
-  }
+static double ratio(uint64_t part_ns, uint64_t whole_ns) {
+  return whole_ns ? (double)part_ns / (double)whole_ns : 0;
 }
 
 static TimeSplit share_of(const TimeSplit *time, double share) {
@@ -38,29 +18,59 @@ static TimeSplit share_of(const TimeSplit *time, double share) {
                      time->stopped_ns * share};
 }
 
+// Waiting and being stopped go to the samples that show them, and the rest is shared by weight. Were all of it, time
+// without a core would shorten a sleep that is in one block with computing.
+static void share_out(const BlockRecord *block, TimeSplit *times) {
+  uint64_t all_ns = 0, waiting_ns = 0, stopped_ns = 0;
+  for (const Sample *sample = block->samples; sample < block->samples + block->sample_count; sample++) {
+    all_ns += sample->weight_ns;
+    waiting_ns += is_waiting(sample) ? sample->weight_ns : 0;
+    stopped_ns += sample->cause == CAUSE_STOPPED ? sample->weight_ns : 0;
+  }
+  TimeSplit shown = {.wait_ns = MIN(block->time.wait_ns, waiting_ns),
+                     .stopped_ns = MIN(block->time.stopped_ns, stopped_ns)};
+  TimeSplit rest = block->time;
+  rest.wait_ns -= shown.wait_ns;
+  rest.stopped_ns -= shown.stopped_ns;
+  for (uint32_t i = 0; i < block->sample_count; i++) {
+    const Sample *sample = &block->samples[i];
+    TimeSplit own = {.wait_ns = is_waiting(sample) ? sample->weight_ns * ratio(shown.wait_ns, waiting_ns) : 0,
+                     .stopped_ns =
+                         sample->cause == CAUSE_STOPPED ? sample->weight_ns * ratio(shown.stopped_ns, stopped_ns) : 0};
+    times[i] = share_of(&rest, ratio(less(sample->weight_ns, time_total_ns(&own)), all_ns - time_total_ns(&shown)));
+    time_add(&times[i], &own);
+  }
+}
+
 void remainder_init(Remainder *remainder, const BlockRecord *block) {
   *remainder = (Remainder){*block, g_memdup2(block->samples, block->sample_count * sizeof(Sample)),
-                           g_new0(TimeSplit, block->sample_count)};
+                           g_new(TimeSplit, block->sample_count)};
   remainder->block.samples = remainder->samples;
   remainder->block.time = block_time(block);
-  uint64_t weights_ns[STATE_COUNT] = {0};
+  share_out(&remainder->block, remainder->times);
+}
+
+void remainder_init_part(Remainder *part, const Remainder *whole, uint32_t first, uint32_t end) {
+  *part = (Remainder){whole->block, g_memdup2(whole->samples + first, (end - first) * sizeof(Sample)),
+                      g_memdup2(whole->times + first, (end - first) * sizeof(TimeSplit))};
+  BlockRecord *block = &part->block;
+  block->samples = part->samples;
+  block->sample_count = end - first;
+  if (block->sample_count == whole->block.sample_count)
+    return;
+  block->time = (TimeSplit){0};
   for (uint32_t i = 0; i < block->sample_count; i++)
-    weights_ns[state_of(&block->samples[i])] += block->samples[i].weight_ns;
-  TimeSplit parts[STATE_COUNT] = {0};
-  split_by_state(remainder->block.time, weights_ns, parts);
-  for (uint32_t i = 0; i < block->sample_count; i++) {
-    State state = state_of(&block->samples[i]);
-    remainder->times[i] = share_of(&parts[state], (double)block->samples[i].weight_ns / MAX(weights_ns[state], 1));
-  }
+    time_add(&block->time, &part->times[i]);
+  block->start_ns += first ? part->samples[0].offset_ns : 0;
+  block->duration_ns = time_total_ns(&block->time);
+  block->many_callbacks = false;
+  if (end < whole->block.sample_count)
+    block->state = BLOCK_ENDED;
 }
 
 void remainder_clear(Remainder *remainder) {
   g_free(remainder->samples);
   g_free(remainder->times);
-}
-
-static uint64_t less(uint64_t whole_ns, uint64_t part_ns) {
-  return whole_ns - MIN(whole_ns, part_ns);
 }
 
 TimeSplit remainder_time_of(const Remainder *remainder, const bool *flags) {

@@ -10,6 +10,8 @@ typedef struct {
 } Remainder;
 
 void remainder_init(Remainder *remainder, const BlockRecord *block);
+// The samples from `first` up to `end` of another, as a block of their own.
+void remainder_init_part(Remainder *part, const Remainder *whole, uint32_t first, uint32_t end);
 void remainder_clear(Remainder *remainder);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Remainder, remainder_clear)
 

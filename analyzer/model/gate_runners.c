@@ -5,6 +5,7 @@
 typedef enum {
   PART_NONE,
   PART_TEST_CALL, // calls a test's function
+  PART_HOOK,      // the runtime calls the runner in the middle of a test
   PART_TRANSFORM, // compiles a module on its way in, which it does only under test
   PART_LOADER,
   PART_RUNNER,
@@ -23,6 +24,9 @@ static const struct {
     {"/node_modules/jest-circus/", "callAsyncCircusFn", PART_TEST_CALL, true},
     {"node:internal/test_runner/test", "run", PART_TEST_CALL, true},
     {"/asyncio/events.py", "_run", PART_TEST_CALL, false},
+
+    {"node:internal/async_hooks", NULL, PART_HOOK, false},
+    {"node:internal/promise_hooks", NULL, PART_HOOK, false},
 
     {"/node_modules/@jest/transform/", NULL, PART_TRANSFORM, true},
     {"/node_modules/@babel/register/", "compile", PART_TRANSFORM, false},
@@ -66,23 +70,33 @@ bool runner_is_in(const Stack *stack) {
   return false;
 }
 
+// For a test that has awaited, and so no longer has its call on the stack.
+static bool is_in_test_file(const Frame *frame) {
+  static GRegex *pattern;
+  if (!pattern)
+    pattern = g_regex_new("([./_-](test|spec)\\.\\w+|/(tests?|__tests__)/[^/]+)$", G_REGEX_RAW, 0, NULL);
+  return frame->file && g_regex_match(pattern, frame->file, 0, NULL);
+}
+
 // From the inside out: the user's code takes the work, and a loader takes it back, until the call of a test.
-bool runner_is_at_work(const Stack *stack) {
-  bool is_runners = false, has_user = false;
-  for (uint32_t i = 0; stack && i < stack->depth; i++) {
+Errand runner_errand(const Stack *stack) {
+  const Frame *user = NULL;
+  bool is_runners = false, is_transform = false, is_hook = false, is_called = false;
+  for (uint32_t i = 0; stack && i < stack->depth && !is_called; i++) {
     const Frame *frame = stack->frames[i];
     size_t row = row_of(frame);
     Part part = row < G_N_ELEMENTS(PARTS) ? PARTS[row].part : PART_NONE;
-    if (part == PART_TEST_CALL)
-      break;
-    if (part == PART_TRANSFORM && !has_user)
-      return true;
+    is_called = part == PART_TEST_CALL;
+    is_hook |= part == PART_HOOK;
+    is_transform |= part == PART_TRANSFORM && !user;
     if (frame->origin == ORIGIN_USER && frame->language != LANGUAGE_NATIVE) {
-      has_user = true;
+      user = frame;
       is_runners = false;
-    } else if (part == PART_LOADER || (part != PART_NONE && !has_user)) {
+    } else if (part == PART_LOADER || (!user && (part == PART_RUNNER || part == PART_COMPILER))) {
       is_runners = true;
     }
   }
-  return is_runners;
+  // pytest runs each test in a loop, or a turn of the loop, of its own.
+  bool is_test = user && !is_runners && user->language == LANGUAGE_JAVASCRIPT && (is_called || is_in_test_file(user));
+  return (Errand){is_runners || is_transform, is_runners && !is_hook, is_test && is_called, is_test ? user : NULL};
 }

@@ -7,5 +7,12 @@
 bool runner_is_named(const char *process);
 bool runner_is_in(const Stack *stack);
 
-// For a stack of a process that runs tests.
-bool runner_is_at_work(const Stack *stack);
+// What a stack of a process that runs tests is doing.
+typedef struct {
+  bool is_runners;   // the runner's own work
+  bool is_between;   // two tests, and so ends one
+  bool is_called;    // by the runner, so a new callback is a new test
+  const Frame *test; // the function of a test's file that it is under, if that shows
+} Errand;
+
+Errand runner_errand(const Stack *stack);

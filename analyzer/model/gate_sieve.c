@@ -2,10 +2,12 @@
 
 #include "model/gate_matcher.h"
 #include "model/gate_remainder.h"
-#include "model/gate_runners.h"
+#include "model/gate_tests.h"
+#include "recording/shapes.h"
 
 // Samples that show nobody's code go with those that make up this much of a block.
 static const double LEADING_SHARE = 0.75;
+enum { LAST_SAMPLES = 4 };
 
 // What can take time out of a block: each rule, by its index, and after them the test runner.
 typedef struct {
@@ -20,10 +22,11 @@ struct Sieve {
   Matcher *matcher;
   Taker *takers;
   uint64_t threshold_ns;
+  uint64_t runner_step_ns;
   // Of the current run, by id.
   GHashTable *loop_processes;
   GHashTable *test_processes;
-  GHashTable *growing; // the time that each taker has taken from the block so far
+  GHashTable *growing; // the last Record of each block that has not ended
 };
 
 Sieve *sieve_new(const Scope *scope, const GArray *rules) {
@@ -33,7 +36,7 @@ Sieve *sieve_new(const Scope *scope, const GArray *rules) {
                  .takers = g_new0(Taker, rules->len + 1),
                  .loop_processes = g_hash_table_new(NULL, NULL),
                  .test_processes = g_hash_table_new(NULL, NULL),
-                 .growing = g_hash_table_new_full(NULL, NULL, NULL, g_free)};
+                 .growing = g_hash_table_new_full(NULL, NULL, NULL, record_free)};
   return g_memdup2(&sieve, sizeof sieve);
 }
 
@@ -46,23 +49,6 @@ void sieve_free(Sieve *sieve) {
   g_free(sieve);
 }
 
-static void count_taken(Sieve *sieve, const uint64_t *taken_ns) {
-  for (guint i = 0; i <= sieve->rules->len; i++)
-    if (taken_ns[i])
-      removal_add(&sieve->takers[i].removal, 1, taken_ns[i], taken_ns[i]);
-}
-
-static gboolean count_cut_off(void *id G_GNUC_UNUSED, void *taken_ns, void *sieve) {
-  count_taken(sieve, taken_ns);
-  return true;
-}
-
-void sieve_finish(Sieve *sieve) {
-  g_hash_table_foreach_remove(sieve->growing, count_cut_off, sieve);
-  g_hash_table_remove_all(sieve->loop_processes);
-  g_hash_table_remove_all(sieve->test_processes);
-}
-
 // Sets the flag of each sample that the taker would take. Returns whether there is one.
 static bool flag_samples(Sieve *sieve, const BlockRecord *block, guint taker, bool *flags) {
   const AllowRule *rule = taker < sieve->rules->len ? &g_array_index(sieve->rules, AllowRule, taker) : NULL;
@@ -71,7 +57,7 @@ static bool flag_samples(Sieve *sieve, const BlockRecord *block, guint taker, bo
   for (uint32_t i = 0; i < block->sample_count; i++) {
     const Sample *sample = &block->samples[i];
     const Matches *matches = matcher_match(sieve->matcher, sample);
-    flags[i] = rule ? matches->rules[taker] && rule_matches_cause(rule, sample, block) : matches->is_runner_work;
+    flags[i] = rule ? matches->rules[taker] && rule_matches_cause(rule, sample, block) : matches->errand.is_runners;
     has_flag |= flags[i];
     flagged_ns += flags[i] ? sample->weight_ns : 0;
     compared_ns += flags[i] || sample->cause != CAUSE_GC ? sample->weight_ns : 0;
@@ -95,61 +81,99 @@ static uint64_t flagged_time_ns(const Sieve *sieve, const Remainder *remainder, 
   return scope_time_ns(sieve->scope, &time);
 }
 
-static void apply_rules(Sieve *sieve, const BlockRecord *whole, Remainder *remainder, bool *flags, uint64_t *taken_ns) {
-  for (guint i = 0; i < sieve->rules->len; i++) {
-    Taker *taker = &sieve->takers[i];
-    taker->has_matched = taker->has_matched || flag_samples(sieve, whole, i, flags);
-    if (!flag_samples(sieve, &remainder->block, i, flags))
-      continue;
-    uint64_t time_ns = flagged_time_ns(sieve, remainder, flags);
-    if (rule_admits(&g_array_index(sieve->rules, AllowRule, i), time_ns)) {
-      taken_ns[i] = time_ns;
-      remainder_remove(remainder, flags);
-    }
-  }
+static void take_flagged(Sieve *sieve, guint taker, Remainder *remainder, const bool *flags) {
+  uint64_t time_ns = flagged_time_ns(sieve, remainder, flags);
+  removal_add(&sieve->takers[taker].removal, 1, time_ns, time_ns);
+  remainder_remove(remainder, flags);
+}
+
+static void apply_rules(Sieve *sieve, Remainder *remainder) {
+  g_autofree bool *flags = g_new(bool, remainder->block.sample_count);
+  for (guint i = 0; i < sieve->rules->len; i++)
+    sieve->takers[i].has_matched = sieve->takers[i].has_matched || flag_samples(sieve, &remainder->block, i, flags);
+  for (guint i = 0; i < sieve->rules->len; i++)
+    if (flag_samples(sieve, &remainder->block, i, flags) &&
+        rule_admits(&g_array_index(sieve->rules, AllowRule, i), flagged_time_ns(sieve, remainder, flags)))
+      take_flagged(sieve, i, remainder, flags);
 }
 
 static void pass_on(const Sieve *sieve, const BlockRecord *block) {
   sieve->next.take(sieve->next.context, &(Record){RECORD_BLOCK, .block = *block});
 }
 
-static void sift_block(Sieve *sieve, const BlockRecord *block, bool has_runner) {
-  g_auto(Remainder) remainder = {0};
-  remainder_init(&remainder, block);
-  g_autofree bool *flags = g_new(bool, block->sample_count);
-  g_autofree uint64_t *taken_ns = g_new0(uint64_t, sieve->rules->len + 1);
-  if (has_runner && flag_samples(sieve, block, sieve->rules->len, flags)) {
-    taken_ns[sieve->rules->len] = flagged_time_ns(sieve, &remainder, flags);
-    remainder_remove(&remainder, flags);
+// The blocks that were shed with this one have no samples to take out: they go with it, or stay whole.
+static void pass_on_if_block(const Sieve *sieve, const Remainder *remainder) {
+  if (remainder->block.duration_ns >= sieve->threshold_ns)
+    pass_on(sieve, &remainder->block);
+}
+
+static void note_step(Sieve *sieve, const Remainder *whole) {
+  uint64_t step_ns = UINT64_MAX;
+  for (uint32_t i = whole->block.sample_count, taken = 0; i-- > 0 && taken < LAST_SAMPLES; taken++)
+    step_ns = MIN(step_ns, scope_time_ns(sieve->scope, &whole->times[i]) / MAX(whole->samples[i].count, 1));
+  sieve->runner_step_ns = MAX(sieve->runner_step_ns, step_ns);
+}
+
+static void sift_tests(Sieve *sieve, const Remainder *whole) {
+  g_autofree bool *flags = g_new(bool, whole->block.sample_count);
+  if (flag_samples(sieve, &whole->block, sieve->rules->len, flags)) {
+    uint64_t time_ns = flagged_time_ns(sieve, whole, flags);
+    removal_add(&sieve->takers[sieve->rules->len].removal, 1, time_ns, time_ns);
+    note_step(sieve, whole);
   }
-  apply_rules(sieve, block, &remainder, flags, taken_ns);
-  bool is_gone = !remainder.block.sample_count || remainder.block.duration_ns < sieve->threshold_ns;
-  // The blocks that were shed with this one have no samples to take out: they go with it or stay whole.
-  if (remainder.block.sample_count == block->sample_count || (block->shed && !is_gone)) {
+  for (uint32_t first = 0, end; first < whole->block.sample_count; first = end) {
+    end = whole->block.shed ? whole->block.sample_count : tests_find_end(sieve->matcher, whole, first);
+    g_auto(Remainder) test = {0};
+    remainder_init_part(&test, whole, first, end);
+    remainder_remove(&test, flags + first);
+    if (test.block.duration_ns >= sieve->threshold_ns)
+      apply_rules(sieve, &test);
+    pass_on_if_block(sieve, &test);
+  }
+}
+
+static void sift(Sieve *sieve, const BlockRecord *block) {
+  bool has_tests = !sieve->scope->include_startup && runs_tests(sieve, block) && block->stage == STAGE_RUNNING;
+  if (!block->sample_count || (!has_tests && !sieve->rules->len)) {
     pass_on(sieve, block);
     return;
   }
-  remainder.block.state = is_gone ? BLOCK_WITHDRAWN : block->state;
-  pass_on(sieve, &remainder.block);
-  if (block->state == BLOCK_GROWING)
-    g_hash_table_insert(sieve->growing, GSIZE_TO_POINTER(block->id), g_steal_pointer(&taken_ns));
-  else
-    count_taken(sieve, taken_ns);
+  g_auto(Remainder) remainder = {0};
+  remainder_init(&remainder, block);
+  if (has_tests) {
+    sift_tests(sieve, &remainder);
+  } else {
+    apply_rules(sieve, &remainder);
+    pass_on_if_block(sieve, &remainder);
+  }
 }
 
-static void take_block(Sieve *sieve, const BlockRecord *block) {
+static gboolean sift_cut_off(void *id G_GNUC_UNUSED, void *record, void *sieve) {
+  BlockRecord *block = &((Record *)record)->block;
+  block->state = BLOCK_CUT_OFF;
+  sift(sieve, block);
+  return true;
+}
+
+void sieve_finish(Sieve *sieve) {
+  g_hash_table_foreach_remove(sieve->growing, sift_cut_off, sieve);
+  g_hash_table_remove_all(sieve->loop_processes);
+  g_hash_table_remove_all(sieve->test_processes);
+}
+
+static void take_block(Sieve *sieve, const Record *record) {
+  const BlockRecord *block = &record->block;
   g_hash_table_remove(sieve->growing, GSIZE_TO_POINTER(block->id));
-  bool has_runner = !sieve->scope->include_startup && runs_tests(sieve, block) && block->stage == STAGE_RUNNING;
-  if (block->state != BLOCK_WITHDRAWN && (has_runner || sieve->rules->len))
-    sift_block(sieve, block, has_runner);
-  else
-    pass_on(sieve, block);
+  if (block->state == BLOCK_GROWING)
+    g_hash_table_insert(sieve->growing, GSIZE_TO_POINTER(block->id), record_copy(record));
+  else if (block->state != BLOCK_WITHDRAWN)
+    sift(sieve, block);
 }
 
 static void take(void *context, const Record *record) {
   Sieve *sieve = context;
   if (record->type == RECORD_BLOCK) {
-    take_block(sieve, &record->block);
+    take_block(sieve, record);
     return;
   }
   if (record->type == RECORD_RUN) {
@@ -171,6 +195,10 @@ Sink sieve_sink(Sieve *sieve, Sink next) {
 
 Removal sieve_runner_work(const Sieve *sieve) {
   return sieve->takers[sieve->rules->len].removal;
+}
+
+uint64_t sieve_runner_step_ns(const Sieve *sieve) {
+  return sieve->runner_step_ns;
 }
 
 Removal sieve_accepted(const Sieve *sieve, guint rule) {

@@ -1,6 +1,8 @@
 // Stands between a recording and the model, and takes out of each block what is not to be judged: a test runner's own
 // work, and what allow rules accept. It works sample by sample, so a regression cannot hide in a block that is mostly
 // allowed. What remains, if it is still a block, gets its own culprit.
+//
+// In a process that runs tests, each test's part of a block is a block of its own.
 #pragma once
 
 #include "model/gate_rules.h"
@@ -27,6 +29,8 @@ Sink sieve_sink(Sieve *sieve, Sink next);
 // Call it after the last record, and before asking what was taken out.
 void sieve_finish(Sieve *sieve);
 Removal sieve_runner_work(const Sieve *sieve);
+// The most time between samples at the end of a block that had some, which is where its tests would be.
+uint64_t sieve_runner_step_ns(const Sieve *sieve);
 Removal sieve_accepted(const Sieve *sieve, guint rule);
 // It may have accepted nothing all the same, for its ceiling or because an earlier rule did.
 bool sieve_rule_matched(const Sieve *sieve, guint rule);

@@ -22,6 +22,11 @@ typedef struct {
   Tolerance tolerance;
 } Policy;
 
+// The lowest limit that is a duration, or UINT64_MAX.
+uint64_t policy_finest_limit_ns(const Policy *policy);
+// The time between samples that tells a slow test from the quick ones and the loading in the same iteration.
+uint64_t policy_interval_ns(const Policy *policy);
+
 // One way in which a limit is broken. It has a finding, a pool, or, when no block explains a delay, neither.
 typedef struct {
   LimitId limit;

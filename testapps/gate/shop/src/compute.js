@@ -8,7 +8,7 @@ function cpuMs() {
 exports.compute = function compute(durationMs) {
   let sum = 0;
   for (const end = cpuMs() + durationMs; cpuMs() < end;) {
-    for (let i = 0; i < 200000; i++) sum += Math.sqrt(i);
+    for (let i = 0; i < 100000; i++) sum += i % 7;
   }
   return sum;
 };

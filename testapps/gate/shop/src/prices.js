@@ -7,3 +7,9 @@ exports.priceOf = function priceOf(item) {
   if (item === process.env.PLANT) compute(150);
   return item.length;
 };
+
+exports.taxOf = async function taxOf(item) {
+  await null;
+  compute(1);
+  return item.length;
+};

@@ -1,0 +1,52 @@
+#include "model/gate_tests.h"
+
+#include "common/units.h"
+#include "model/identity.h"
+
+// Between two tests node:test runs 8 microtasks and Jest about 70, and more with hooks. An await takes 1 to 3.
+enum { FEWEST_BETWEEN_TESTS = 7, MOST_BETWEEN_TESTS = 500 };
+enum { NEIGHBOURS = 5, LIKE_NEIGHBOURS = 4 };
+static const uint64_t LONG_CALLBACK_NS = 10 * NS_PER_MS;
+
+// Counts the nearest bursts, in one direction, that are as large as the one before this sample.
+static unsigned count_like_bursts(const BlockRecord *block, uint32_t index, int step) {
+  unsigned like = 0, seen = 0;
+  for (uint32_t i = index + step; i < block->sample_count && seen < NEIGHBOURS; i += step) {
+    seen += block->samples[i].callbacks > 0;
+    like += block->samples[i].callbacks == block->samples[index].callbacks;
+  }
+  return like;
+}
+
+// The runner shows as a burst of brief callbacks after a long one; a chain that reschedules itself has no long one. On
+// a busy machine it may seem to, being sampled twice while it waits for a core, but then its bursts vary.
+static bool follows_burst(const Remainder *whole, uint32_t index) {
+  const BlockRecord *block = &whole->block;
+  if (block->samples[index].callbacks < FEWEST_BETWEEN_TESTS || block->samples[index].callbacks > MOST_BETWEEN_TESTS)
+    return false;
+  uint64_t samples = 0, own_ns = 0;
+  for (uint32_t i = index; i-- > 0;) {
+    samples += block->samples[i].count;
+    own_ns += time_own_ns(&whole->times[i]);
+    if (block->samples[i].callbacks)
+      break;
+  }
+  return samples > 1 && (own_ns >= LONG_CALLBACK_NS ||
+                         count_like_bursts(block, index, -1) + count_like_bursts(block, index, 1) >= LIKE_NEIGHBOURS);
+}
+
+uint32_t tests_find_end(Matcher *matcher, const Remainder *whole, uint32_t first) {
+  const BlockRecord *block = &whole->block;
+  const Frame *test = NULL;
+  for (uint32_t i = first; i < block->sample_count; i++) {
+    const Sample *sample = &block->samples[i];
+    Errand errand = matcher_match(matcher, sample)->errand;
+    bool is_another = errand.test && test && function_key(errand.test) != function_key(test);
+    if (i > first && (is_another || (errand.is_called && sample->callbacks) || follows_burst(whole, i)))
+      return i;
+    if (errand.is_between)
+      return i + 1;
+    test = errand.test ?: test;
+  }
+  return block->sample_count;
+}

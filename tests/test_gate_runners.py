@@ -1,0 +1,71 @@
+"""How `check` divides a test runner's long iteration. On synthetic recordings."""
+
+import pytest
+
+from gating import BROKEN, PASSED, UNJUDGED, check, with_blocks
+from recordings import js, sample
+
+LIMIT = ("--max-block", "100ms")
+
+
+def package(function, path):
+    return js(function, f"/app/node_modules/{path}", origin="dependency")
+
+
+CALL = package("callAsyncCircusFn", "jest-circus/build/utils.js")
+REPORT = package("dispatch", "jest-circus/build/state.js")
+REQUIRE = package("requireModule", "jest-runtime/build/index.js")
+TRANSFORM = [package("parse", "@babel/parser/lib/index.js"), package("transform", "@jest/transform/build/index.js")]
+APP = js("resize", "/app/images.js", 17)
+TEST = js("(anonymous)", "/app/images.test.js", 5, fingerprint=1)
+OTHER_TEST = js("(anonymous)", "/app/images.test.js", 9, fingerprint=2)
+
+
+def run_of(*spans, step=2.5):
+    """One block of Jest's, from (duration, stack, callbacks before it)."""
+    samples = [sample(stack, weight=duration, count=max(round(duration / step), 1), callbacks=callbacks)
+               for duration, stack, callbacks in spans]
+    return with_blocks((sum(span[0] for span in spans), *samples), program="node jest")
+
+
+@pytest.mark.parametrize("stack", [
+    [APP, REQUIRE, TEST, REQUIRE], [*TRANSFORM, REQUIRE, TEST, CALL], TRANSFORM[:1], [REPORT], [REPORT, CALL],
+], ids=["loading", "compiling in a test", "a cut stack", "the runner", "the runner after a test"])
+def test_the_runners_work_is_left_out(lab, stack):
+    assert "test runner" in check(lab, run_of((900, stack, 0)), *LIMIT, expect=PASSED)
+    check(lab, lab.recording, *LIMIT, "--include-startup", expect=BROKEN)
+
+
+@pytest.mark.parametrize("stack", [
+    [APP, TEST, CALL], [APP, TEST, CALL, REQUIRE], [APP], [package("hash", "bcryptjs/index.js")],
+    [APP, REQUIRE, APP, TEST, CALL], [TRANSFORM[0], APP, TEST, CALL], None,
+], ids=["a test", "a test run while loading", "after an await", "a dependency", "a lazy require", "its own compiler",
+        "no stack"])
+def test_the_work_of_a_test_counts(lab, stack):
+    assert "150 ms" in check(lab, run_of((300, [APP, REQUIRE], 0), (150, stack, 1)), *LIMIT, expect=BROKEN)
+
+
+def test_a_server_gets_no_excuse_for_loading(lab):
+    loader = js("evaluate", "node:internal/modules/esm/module_job", origin="runtime")
+    check(lab, with_blocks((150, sample([APP, loader]))), *LIMIT, expect=BROKEN)
+
+
+@pytest.mark.parametrize("spans, status", [
+    ([(60, [APP, TEST], 0), (60, [APP, OTHER_TEST], 0)], PASSED),
+    ([(60, [APP], 0), (2, [REPORT], 1), (60, [APP], 1)], PASSED),
+    ([(2, [APP, TEST, CALL], 1)] * 100, PASSED),
+    ([(60, [APP], 70), (60, [APP], 73)], PASSED),
+    ([(5, [APP], 8)] * 100, PASSED),
+    ([(20, [APP], 2)] * 10, BROKEN),
+    ([(2.5, [APP], 25)] * 60, BROKEN),
+    ([(5, [APP], 10 + number % 9) for number in range(40)], BROKEN),
+    ([(60, [APP, TEST, CALL], 0), (9, [*TRANSFORM, REQUIRE, TEST, CALL], 0), (60, [APP, TEST, CALL], 0)], BROKEN),
+], ids=["two tests", "the runner between", "one test called often", "long async tests", "short async tests",
+        "awaits in one test", "a chain", "a chain on a busy machine", "compiling in the middle"])
+def test_each_test_is_judged_apart(lab, spans, status):
+    check(lab, run_of(*spans), *LIMIT, expect=status)
+
+
+def test_samples_too_sparse_to_find_a_test_do_not_pass(lab):
+    recording = run_of((9000, [APP, REQUIRE], 0), step=250)
+    assert "LOOPSPY_INTERVAL=2.5ms" in check(lab, recording, *LIMIT, expect=UNJUDGED)
