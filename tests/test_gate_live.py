@@ -86,7 +86,8 @@ def test_a_child_that_drops_the_library_does_not_pass_and_follow_puts_it_back(la
     (lab.folder / script).write_text(text)
     source = f"require('child_process').spawn({program}, ['{script}'], {{env: {{PORT: '1'}}}})"
     output = check_node(lab, source, *LIMIT, expect=UNJUDGED)
-    assert script in output and "--follow" in output
+    assert "was not watched" in output and "--follow" in output
+    check_node(lab, source, *LIMIT, "--process", "main.js", expect=UNJUDGED)
     assert "inChild" in check_node(lab, source, *LIMIT, "--follow", expect=BROKEN)
 
 
@@ -115,7 +116,8 @@ def test_limits_on_a_real_pool(lab):
 
 
 def test_the_offered_rule_accepts_one_anonymous_function_and_not_its_neighbour(lab):
-    first, second = "setTimeout(() => { nap(150); }, 20);", "\nsetTimeout(() => nap(149 + 1), 400);"
+    wait = "Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, {})".format
+    first, second = f"setTimeout(() => {wait(150)}, 20);", f"\nsetTimeout(() => {wait(140)}, 400);"
     rule = suggested_rule(check_node(lab, first, *LIMIT, expect=BROKEN))
     check(lab, next(lab.folder.glob("*.jsonl")), *LIMIT, config={"allow": [rule]}, expect=PASSED)
     assert "main.js:2" in check_node(lab, first + second, *LIMIT, expect=BROKEN)

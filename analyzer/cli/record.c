@@ -22,11 +22,11 @@ static void read_setting(Arguments *arguments, OptionId id) {
     say("%s; using %s", error->message, OPTIONS[id].preset ?: "the default");
 }
 
-static Textfile *open_textfile(Arguments *arguments) {
+static Textfile *open_textfile(Arguments *arguments, const char *recording) {
   read_setting(arguments, OPTION_TEXTFILE);
   const char *path = arguments_text(arguments, OPTION_TEXTFILE);
   g_autoptr(GError) error = NULL;
-  Textfile *textfile = path ? textfile_open(path, &error) : NULL;
+  Textfile *textfile = path ? textfile_open(path, recording, &error) : NULL;
   if (error)
     say("%s: %s; keeping no textfile", OPTIONS[OPTION_TEXTFILE].variable, error->message);
   return textfile;
@@ -41,7 +41,7 @@ static bool open_outlets(void *context, const RecorderOutputs *outputs, GError *
   if (!outlets->writer)
     return false;
   outlets->announcer = announcer_new(outputs);
-  outlets->textfile = open_textfile(outlets->arguments);
+  outlets->textfile = open_textfile(outlets->arguments, outputs->recording);
   return true;
 }
 

@@ -32,12 +32,12 @@ static bool replace(const char *path, const Report *report, PrometheusHistory *h
   return false;
 }
 
-Textfile *textfile_open(const char *path, GError **error) {
+Textfile *textfile_open(const char *path, const char *recording, GError **error) {
   if (g_file_test(path, G_FILE_TEST_EXISTS) && !g_file_test(path, G_FILE_TEST_IS_REGULAR)) {
     refuse(error, "%s is not a regular file", path);
     return NULL;
   }
-  if (!output_may_replace(path, NULL, error) || !replace(path, NULL, NULL, error))
+  if (!output_may_replace(path, (const char *[]){recording, NULL}, error) || !replace(path, NULL, NULL, error))
     return NULL;
   Textfile *textfile = g_new0(Textfile, 1);
   textfile->path = g_canonicalize_filename(path, NULL);

@@ -5,8 +5,8 @@
 
 typedef struct Textfile Textfile;
 
-// Fails when the file cannot be written.
-Textfile *textfile_open(const char *path, GError **error);
+// Fails when the file cannot be written, or is the recording.
+Textfile *textfile_open(const char *path, const char *recording, GError **error);
 void textfile_close(Textfile *textfile);
 
 // Replaces the file at each checkpoint. Returns false when that has begun to fail; it goes on trying.
