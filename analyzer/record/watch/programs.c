@@ -80,5 +80,7 @@ void programs_inspect(const char *name, int fd, int flags) {
   // Most children, such as a compiler or git, have no loop to miss.
   bool has_loop = flags & (PROGRAM_IS_FIRST | PROGRAM_MENTIONS_RUNTIME) || runs_a_runtime(name, fd);
   g_autofree char *what = g_strdup_printf("%s was not watched", name);
-  scribe_post_gap(&(GapRecord){has_loop ? GAP_LOOPS : GAP_DETAIL, name, what, obstacle->why, obstacle->remedy});
+  // "node" or "sh" does not say what it ran, so --process must not rule the gap out by that name.
+  const char *process = has_loop && obstacle == &DROPPED ? NULL : name;
+  scribe_post_gap(&(GapRecord){has_loop ? GAP_LOOPS : GAP_DETAIL, process, what, obstacle->why, obstacle->remedy});
 }
