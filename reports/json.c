@@ -1,93 +1,10 @@
 // Lists are written one item at a time, each on a line, so that memory does not grow with the report.
 #include "reports/json.h"
 
-#include <inttypes.h>
-#include <string.h>
-
-#include "common/settings.h"
-#include "recording/encoder.h"
 #include "recording/names.h"
 #include "recording/scratch.h"
+#include "reports/json_values.h"
 #include "reports/wording.h"
-
-#define PUT(key, value) cJSON_AddItemToObjectCS(json, key, value)
-
-// A decimal fraction with no trailing zeros, from a whole number of its last digit's units.
-static cJSON *json_decimal(uint64_t units, int decimals) {
-  char digits[32];
-  char *first = digits + sizeof digits - 1;
-  *first = '\0';
-  for (; decimals > 0 && units % 10 == 0; decimals--)
-    units /= 10;
-  do {
-    *--first = (char)('0' + units % 10);
-    if (--decimals == 0)
-      *--first = '.';
-  } while ((units /= 10) || decimals >= 0);
-  return cJSON_CreateRaw(first);
-}
-
-cJSON *json_milliseconds(uint64_t duration_ns) {
-  return json_decimal(duration_ns / NS_PER_US + (duration_ns % NS_PER_US >= NS_PER_US / 2), 3);
-}
-
-static cJSON *json_real(double value) {
-  return json_decimal((uint64_t)MIN(value * 10000 + 0.5, 1e18), 4);
-}
-
-static cJSON *json_text(const char *text) {
-  return text ? cJSON_CreateString(text) : cJSON_CreateNull();
-}
-
-// For what is 0 when it is not known.
-static cJSON *json_known(uint64_t number) {
-  return number ? json_integer(number) : cJSON_CreateNull();
-}
-
-static cJSON *json_address(uint64_t address) {
-  char text[24];
-  g_snprintf(text, sizeof text, "0x%" PRIx64, address);
-  return json_text(address ? text : NULL);
-}
-
-static cJSON *json_date(uint64_t unix_us) {
-  g_autoptr(GDateTime) second = g_date_time_new_from_unix_utc((gint64)(unix_us / G_USEC_PER_SEC));
-  g_autoptr(GDateTime) time = second ? g_date_time_add(second, (GTimeSpan)(unix_us % G_USEC_PER_SEC)) : NULL;
-  g_autofree char *text = time ? g_date_time_format_iso8601(time) : NULL;
-  return json_text(text);
-}
-
-typedef cJSON *(*Converter)(const void *item);
-
-static cJSON *json_list(const GPtrArray *items, Converter convert) {
-  cJSON *json = cJSON_CreateArray();
-  for (guint i = 0; i < items->len; i++)
-    cJSON_AddItemToArray(json, convert(items->pdata[i]));
-  return json;
-}
-
-cJSON *json_frame(const Frame *frame) {
-  if (!frame)
-    return cJSON_CreateNull();
-  cJSON *json = cJSON_CreateObject();
-  PUT("function", json_text(frame->function));
-  PUT("file", json_text(frame->file));
-  PUT("line", json_known(frame->line));
-  PUT("module", json_text(frame->module));
-  PUT("language", json_text(LANGUAGE_NAMES[frame->language]));
-  PUT("origin", json_text(ORIGIN_NAMES[frame->origin]));
-  PUT("inlined", cJSON_CreateBool(frame->inlined));
-  PUT("offset", json_address(frame->offset));
-  PUT("function_offset", json_address(frame->function_offset));
-  return json;
-}
-
-static cJSON *json_stack(const Stack *stack) {
-  cJSON *json = cJSON_CreateArray();
-  for (uint32_t i = 0; stack && i < stack->depth; i++)
-    cJSON_AddItemToArray(json, json_frame(stack->frames[i]));
-  return json;
-}
 
 static cJSON *json_time(const TimeSplit *time) {
   cJSON *json = cJSON_CreateObject();
@@ -149,18 +66,11 @@ static cJSON *json_run(const void *item) {
   return json;
 }
 
-static void put_process(cJSON *json, const Process *process) {
-  PUT("recording", json_integer(process->run->id));
-  PUT("host", json_text(process->run->header.host));
-  PUT("pid", json_integer((uint32_t)process->pid));
-  PUT("process", json_text(process->name));
-}
-
 static cJSON *json_loop(const void *item) {
   const Loop *loop = item;
   cJSON *json = cJSON_CreateObject();
   PUT("id", json_integer(loop->id));
-  put_process(json, loop->process);
+  json_put_process(json, loop->process);
   PUT("tid", json_integer((uint32_t)loop->tid));
   PUT("thread", json_text(loop->thread));
   PUT("runtime", json_text(loop->process->runtime));
@@ -240,83 +150,6 @@ static cJSON *json_call(const void *item) {
   PUT("max_ms", json_milliseconds(call->max_ns));
   PUT("caller", json_frame(call->caller));
   PUT("stack", json_stack(call->stack));
-  return json;
-}
-
-static cJSON *json_job_times(const Histogram *times) {
-  if (!times->count)
-    return cJSON_CreateNull();
-  cJSON *json = cJSON_CreateObject();
-  PUT("p50", json_milliseconds(histogram_quantile(times, 0.5)));
-  PUT("p99", json_milliseconds(histogram_quantile(times, 0.99)));
-  PUT("max", json_milliseconds(times->max));
-  return json;
-}
-
-static cJSON *put_jobs(cJSON *json, const JobFigures *figures) {
-  PUT("jobs", json_integer(figures->jobs));
-  PUT("cancelled", json_integer(figures->cancelled));
-  PUT("wait_ms", json_job_times(&figures->wait_ns));
-  PUT("run_ms", json_job_times(&figures->run_ns));
-  return json;
-}
-
-static cJSON *json_kind(const void *item) {
-  cJSON *json = cJSON_CreateObject();
-  PUT("kind", json_text(((const JobFigures *)item)->kind));
-  return put_jobs(json, item);
-}
-
-static cJSON *json_groups(const JobGroup *groups, uint32_t count, const char *longest_key) {
-  cJSON *list = cJSON_CreateArray();
-  for (uint32_t i = 0; i < count; i++) {
-    cJSON *json = cJSON_CreateObject();
-    PUT("kind", json_text(groups[i].kind));
-    PUT("jobs", json_integer(groups[i].jobs));
-    PUT(longest_key, json_milliseconds(groups[i].longest_ns));
-    PUT("submitter", json_frame(stack_culprit(groups[i].submitter)));
-    PUT("stack", json_stack(groups[i].submitter));
-    cJSON_AddItemToArray(list, json);
-  }
-  return list;
-}
-
-static cJSON *json_starvation(const void *item) {
-  const Starvation *starvation = item;
-  cJSON *json = cJSON_CreateObject();
-  PUT("start_ms", json_milliseconds(starvation->start_ns));
-  PUT("duration_ms", json_milliseconds(starvation->duration_ns));
-  PUT("ended", cJSON_CreateBool(starvation->ended));
-  PUT("lookups_only", cJSON_CreateBool(starvation->lookups_only));
-  PUT("computing", starvation->computing < 0 ? cJSON_CreateNull() : json_real(starvation->computing));
-  PUT("holders", json_groups(starvation->holders, starvation->holder_count, "max_run_ms"));
-  PUT("waiters", json_groups(starvation->waiters, starvation->waiter_count, "max_wait_ms"));
-  return json;
-}
-
-static cJSON *json_level(double mean, cJSON *p99, uint64_t max) {
-  cJSON *json = cJSON_CreateObject();
-  PUT("mean", json_real(mean));
-  if (p99)
-    PUT("p99", p99);
-  PUT("max", json_integer(max));
-  return json;
-}
-
-cJSON *json_pool(const Pool *pool) {
-  cJSON *json = cJSON_CreateObject();
-  PUT("kind", json_text(pool->kind));
-  put_process(json, pool->process);
-  PUT("size", json_integer(pool->size));
-  PUT("sampled", cJSON_CreateBool(pool->sampled));
-  put_jobs(json, &pool->all);
-  PUT("unfinished", json_integer(pool->unfinished));
-  PUT("queue_depth",
-      json_level(pool->mean_depth, json_integer(histogram_quantile(&pool->depth, 0.99)), pool->depth.max));
-  PUT("busy_workers", json_level(pool->mean_busy, NULL, pool->max_busy));
-  PUT("by_kind", json_list(pool->by_kind, json_kind));
-  PUT("starvations", json_list(pool->starvations, json_starvation));
-  PUT("advice", json_text(pool->advice));
   return json;
 }
 

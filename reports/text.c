@@ -149,6 +149,9 @@ static void write_pools(Page *page, const Report *report) {
 
 // Calls are worth a line when they add up to a block, and no finding tells of them already.
 static bool is_notable(const Report *report, const Call *call) {
+  // Under JavaScript, a call without a target is the engine's own, as when it waits for its collector's threads.
+  if (!call->target && call->caller && call->caller->language == LANGUAGE_JAVASCRIPT)
+    return false;
   return call->total_ns >= report->threshold_ns && call->total_ns / MAX(call->count, 1) < report->threshold_ns &&
          call->total_ns - MIN(call->total_ns, call->max_ns) >= report->threshold_ns / 2;
 }

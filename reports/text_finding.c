@@ -4,7 +4,7 @@
 #include "reports/page.h"
 #include "reports/wording.h"
 
-enum { INDENT = 3, LABEL_WIDTH = 12, SHOWN_BLOCKS = 10, LEAST_FOLDED_FRAMES = 3 };
+enum { INDENT = 3, LABEL_WIDTH = 12, SHOWN_BLOCKS = 10, UNFOLDED_FRAMES = 3 };
 
 static void write_fact(Page *page, const char *label, const char *fact, const char *more) {
   if (!fact)
@@ -35,7 +35,7 @@ static void write_facts(Page *page, const Finding *finding) {
 // Native frames of the runtime that lie between the program's frames. The innermost ones say what was being done.
 static uint32_t count_foldable(const Stack *stack, uint32_t first) {
   uint32_t end = first;
-  while (first >= LEAST_FOLDED_FRAMES && end < stack->depth && frame_tier(stack->frames[end]) == TIER_COUNT - 1)
+  while (first >= UNFOLDED_FRAMES && end < stack->depth && frame_tier(stack->frames[end]) == TIER_COUNT - 1)
     end++;
   return end - first;
 }
@@ -46,12 +46,12 @@ static void write_stack(Page *page, const Attribution *blame) {
   for (uint32_t i = 0; i < blame->stack->depth; i++) {
     const Frame *frame = blame->stack->frames[i];
     uint32_t folded = blame->culprit && blame->culprit->origin != ORIGIN_RUNTIME ? count_foldable(blame->stack, i) : 0;
-    if (folded >= LEAST_FOLDED_FRAMES) {
+    if (folded > 1) {
       page_line(page, INDENT, INK_FAINT, "(%u frames of the runtime)", folded);
       i += folded - 1;
       continue;
     }
-    bool is_culprit = !marked && frame == blame->culprit;
+    bool is_culprit = !marked && blame->culprit && frame == blame->culprit;
     marked |= is_culprit;
     g_autofree char *text = frame_text(frame, NULL);
     page->indent = 2 * INDENT;

@@ -6,8 +6,6 @@
 #include "common/units.h"
 #include "model/identity.h"
 
-#define ARROW "  <-  "
-
 // A part of a block that is smaller than this goes unsaid in its headline.
 static const double NOTABLE_SHARE = 0.1;
 
@@ -45,44 +43,6 @@ const char *plural(uint64_t count) {
   return count == 1 ? "" : "s";
 }
 
-char *frame_name(const Frame *frame) {
-  if (frame_has_name(frame))
-    return g_strdup(frame->function);
-  if (frame->language != LANGUAGE_NATIVE)
-    return g_strdup("(anonymous)");
-  if (!frame->module)
-    return g_strdup("(unknown)");
-  return g_strdup_printf("%s+0x%" PRIx64, frame->module,
-                         frame->function_offset ? frame->function_offset : frame->offset);
-}
-
-static const char *short_path(const char *path, const char *directory) {
-  static const char *const PACKAGE_FOLDERS[] = {"/node_modules/", "/site-packages/", "/dist-packages/"};
-  if (!directory || *path != '/')
-    return path;
-  for (size_t i = 0; i < G_N_ELEMENTS(PACKAGE_FOLDERS); i++) {
-    const char *folder = g_strrstr(path, PACKAGE_FOLDERS[i]);
-    if (folder)
-      return folder + strlen(PACKAGE_FOLDERS[i]);
-  }
-  size_t length = strlen(directory);
-  return length && !strncmp(path, directory, length) && path[length] == '/' ? path + length + 1
-                                                                            : strrchr(path, '/') + 1;
-}
-
-char *frame_place(const Frame *frame, const char *directory) {
-  if (!frame->file)
-    return g_strdup(frame->module && frame_has_name(frame) ? frame->module : "");
-  const char *path = short_path(frame->file, directory);
-  return frame->line ? g_strdup_printf("%s:%u", path, frame->line) : g_strdup(path);
-}
-
-char *frame_text(const Frame *frame, const char *directory) {
-  g_autofree char *name = frame_name(frame);
-  g_autofree char *place = frame_place(frame, directory);
-  return g_strconcat(name, *place ? "  " : "", place, NULL);
-}
-
 // What a cause is called alone, and before its call's target.
 static const struct {
   const char *alone;
@@ -91,7 +51,7 @@ static const struct {
     [CAUSE_UNKNOWN] = {"cause unknown", "waiting for"},
     [CAUSE_CPU] = {"CPU", NULL},
     [CAUSE_GC] = {"garbage collection", NULL},
-    [CAUSE_MANY_CALLBACKS] = {"many short callbacks in one iteration", NULL},
+    [CAUSE_MANY_CALLBACKS] = {"many short callbacks", NULL},
     [CAUSE_FILE_IO] = {"file I/O", "file I/O on"},
     [CAUSE_NETWORK_IO] = {"waiting for the network", "waiting for the network peer"},
     [CAUSE_PIPE_IO] = {"waiting for a pipe or a terminal", "waiting for the other end of"},
@@ -121,58 +81,31 @@ static void append_shares(GString *text, const Attribution *blame, const TimeSpl
   g_string_append(text, said ? ")" : "");
 }
 
+static void append_callbacks(GString *text, const Attribution *blame) {
+  if (blame->phase)
+    g_string_append_printf(text, " in the %s phase", blame->phase);
+  else
+    g_string_append(text, " in one iteration");
+  if (blame->culprit && frame_has_name(blame->culprit))
+    g_string_append_printf(text, ", above all %s", blame->culprit->function);
+}
+
 char *blame_headline(const Attribution *blame, const TimeSplit *time) {
   if (blame->throttled)
     return g_strdup("throttled by the cgroup's CPU quota");
   GString *text = g_string_new(HEADLINES[blame->cause].alone);
-  g_autofree char *culprit = blame->culprit ? frame_name(blame->culprit) : NULL;
   if (blame->target && HEADLINES[blame->cause].before_target)
     g_string_printf(text, "%s %s", HEADLINES[blame->cause].before_target, blame->target);
-  else if (blame->cause == CAUSE_MANY_CALLBACKS && culprit)
-    g_string_append_printf(text, ", above all %s", culprit);
-  else if (blame->operation && (blame->cause == CAUSE_CPU || !culprit))
+  else if (blame->cause == CAUSE_MANY_CALLBACKS)
+    append_callbacks(text, blame);
+  else if (blame->operation && (blame->cause == CAUSE_CPU || !blame->culprit))
     g_string_append_printf(text, " in %s", blame->operation);
   else if (blame->cause == CAUSE_CPU && blame->under)
     g_string_append_printf(text, " under %s", blame->under->function);
-  else if (blame->cause == CAUSE_CPU && culprit && frame_has_name(blame->culprit))
-    g_string_append_printf(text, " in %s", culprit);
+  else if (blame->cause == CAUSE_CPU && blame->culprit && frame_has_name(blame->culprit))
+    g_string_append_printf(text, " in %s", blame->culprit->function);
   if (blame->cause != CAUSE_CPU_STARVED && blame->cause != CAUSE_STOPPED)
     append_shares(text, blame, time);
-  return g_string_free(text, false);
-}
-
-static void append_frame(GString *text, const Frame *frame, const char *directory) {
-  g_autofree char *words = frame_text(frame, directory);
-  g_string_append_printf(text, "%s%s", text->len ? ARROW : "", words);
-}
-
-// Leaves out other tiers' frames, recursion, and native frames that have no name to tell.
-static void append_callers(GString *text, const Attribution *blame, const char *directory, unsigned callers) {
-  const Frame *last = NULL;
-  for (uint32_t i = 0; blame->stack && i < blame->stack->depth && callers; i++) {
-    const Frame *frame = blame->stack->frames[i];
-    if (!last) {
-      last = frame == blame->culprit ? frame : NULL;
-    } else if (frame == blame->under ||
-               (frame_tier(frame) == frame_tier(blame->culprit) && function_key(frame) != function_key(last) &&
-                (frame_has_name(frame) || frame->file))) {
-      append_frame(text, frame, directory);
-      last = frame;
-      callers--;
-    }
-  }
-}
-
-char *blame_trail(const Attribution *blame, const char *directory, unsigned callers) {
-  if (!blame->culprit)
-    return g_strdup("");
-  const char *dependency = blame->dependency ? blame->dependency->function : NULL;
-  const char *innermost = g_strcmp0(blame->operation, dependency) ? blame->operation : blame->call;
-  GString *text = g_string_new(blame->cause == CAUSE_CPU ? NULL : innermost);
-  if (blame->dependency)
-    append_frame(text, blame->dependency, directory);
-  append_frame(text, blame->culprit, directory);
-  append_callers(text, blame, directory, MAX(callers, blame->under ? 1 : 0));
   return g_string_free(text, false);
 }
 

@@ -158,6 +158,30 @@ def test_same_spread_fault_a_thousand_times_is_one_finding(lab, seed):
     assert (place(finding), finding["count"]) == (("route", 31), 1000)
 
 
+@pytest.mark.parametrize("share, culprit", [(0.5, "compile"), (0.6, "emit")])
+def test_callee_with_about_half_of_each_block_makes_one_finding(lab, share, culprit):
+    rng = random.Random(1)
+    emitting = [[js(f"print{number}"), js("emit"), js("compile"), ROUTE] for number in range(9)]
+    checking = [[js(f"check{number}"), js("compile"), ROUTE] for number in range(9)]
+    blocks = [(400, [sample(rng.choice(emitting if rng.random() < share else checking)) for _ in range(60)])
+              for _ in range(40)]
+    [finding] = findings_of(lab, *blocks)
+    assert finding["culprit"]["function"] == culprit
+
+
+def test_helper_that_is_called_from_all_over_does_not_split_the_vote(lab):
+    each, emit = js("forEach"), js("emit")
+    samples = [sample([js("a"), each, emit, ROUTE], 28), sample([js("b"), emit, each, ROUTE], 30),
+               sample([js("c"), emit, ROUTE], 4), sample([js("check"), ROUTE], 38)]
+    assert finding_of(lab, samples)["culprit"]["function"] == "emit"
+
+
+def test_function_that_blocks_alone_is_not_lost_in_its_callers_finding(lab):
+    alone = (100, [sample([js("a"), ROUTE], count=20)])
+    shared = (100, [sample([js(name), ROUTE], count=10) for name in "ab"])
+    assert len(findings_of(lab, *[alone] * 5, *[shared] * 5)) == 2
+
+
 def test_saturated_server_is_one_finding(lab):
     [finding] = findings_of(lab, *sparse_blocks(1, "abcde", [2, 3.5, 2, 2, 1], many_callbacks=True))
     assert (finding["cause"], finding["culprit"]["function"]) == ("many_callbacks", "b")

@@ -102,6 +102,8 @@ static const struct {
     {ANY, CAUSE_STOPPED, "The code is not at fault: a signal, a debugger or a freezer stopped the process."},
 };
 
+static const char CHAIN_ADVICE[] = "The loop cannot turn while promises or process.nextTick keep queueing more. Await "
+                                   "setImmediate every few milliseconds.";
 static const char THROTTLED_ADVICE[] =
     "The cgroup's CPU quota ran out. Raise the container's CPU limit (cpu.max), or run fewer busy threads in it.";
 static const char UNKNOWN_ADVICE[] =
@@ -124,9 +126,15 @@ static bool operation_matches(const char *globs, const char *operation) {
   }
 }
 
+static bool phase_drains_itself(const char *phase) {
+  return phase && operation_matches("next-tick|microtasks", phase);
+}
+
 const char *advice_for_block(const Attribution *blame, const char *runtime) {
   if (blame->throttled)
     return THROTTLED_ADVICE;
+  if (blame->cause == CAUSE_MANY_CALLBACKS && phase_drains_itself(blame->phase))
+    return CHAIN_ADVICE;
   for (size_t i = 0; blame->operation && blame->cause != CAUSE_MANY_CALLBACKS && i < G_N_ELEMENTS(BY_OPERATION); i++)
     if (runtime_matches(BY_OPERATION[i].runtime, runtime) &&
         operation_matches(BY_OPERATION[i].operations, blame->operation))

@@ -2,10 +2,8 @@
 // winner stay in, so that the answers describe one and the same thing.
 #include "model/attribution.h"
 
-#include <string.h>
-
-#include "model/ballots.h"
 #include "model/identity.h"
+#include "model/jury.h"
 
 // How much of a block whose own time is under the threshold must be lost time, for that to be its cause.
 static const double LEAST_LOST_SHARE = 0.2;
@@ -13,26 +11,6 @@ static const double LEAST_LOST_SHARE = 0.2;
 enum { GC_OUTWEIGHS_WORK = 3, GC_OUTWEIGHS_OPERATION = 9 };
 // A culprit is tentative unless its samples outnumber twice the others by this many.
 enum { SURE_MARGIN = 5 };
-
-// The functions of libc that compute enough to be an operation. Others, like memcpy, count as their caller's code.
-static const char *const HEAVY_LIBC_FUNCTIONS[] = {"qsort", "qsort_r", "regexec", "regcomp", "malloc_trim", NULL};
-
-typedef struct {
-  const Sample *sample;
-  const Frame *culprit;
-  uint32_t culprit_index;
-  const Frame *dependency;
-  const char *operation;
-} Voter;
-
-typedef struct {
-  Voter *voters;
-  Ballot *ballots;
-  uint32_t count;
-} Jury;
-
-// Returns 0 to abstain.
-typedef uint64_t (*Question)(const Voter *voter);
 
 static uint64_t text_key(const char *text) {
   return text ? hash_text(0, text) : 0;
@@ -44,10 +22,6 @@ static Cause activity_of(const Sample *sample) {
 
 static bool is_waiting(const Sample *sample) {
   return activity_of(sample) != CAUSE_CPU && sample->cause != CAUSE_UNKNOWN;
-}
-
-static uint64_t which_function(const Voter *voter) {
-  return voter->culprit ? function_key(voter->culprit) : 0;
 }
 
 static uint64_t which_line(const Voter *voter) {
@@ -98,115 +72,30 @@ static uint64_t which_stack(const Voter *voter) {
   return (uintptr_t)voter->sample->stack;
 }
 
-static Ballot ask(const Jury *jury, Question question) {
-  uint32_t cast = 0;
-  for (uint32_t i = 0; i < jury->count; i++) {
-    jury->ballots[cast] = (Ballot){question(&jury->voters[i]), jury->voters[i].sample->weight_ns, i};
-    cast += jury->ballots[cast].key != 0;
-  }
-  return ballots_winner(jury->ballots, cast);
-}
-
-static bool wins_outright(const Jury *jury, Question question) {
-  uint64_t weight_ns = 0;
-  for (uint32_t i = 0; i < jury->count; i++)
-    weight_ns += jury->voters[i].sample->weight_ns;
-  Ballot winner = ask(jury, question);
-  return winner.key && is_most(winner.weight, weight_ns);
-}
-
-// Keeps the winner's voters. Returns the first of them, or NULL when all abstain and so stay.
-static const Voter *settle(Jury *jury, Question question) {
-  uint64_t winner = ask(jury, question).key;
-  if (!winner)
-    return NULL;
-  uint32_t kept = 0;
-  for (uint32_t i = 0; i < jury->count; i++)
-    if (question(&jury->voters[i]) == winner)
-      jury->voters[kept++] = jury->voters[i];
-  jury->count = kept;
-  return jury->voters;
-}
-
-static bool is_extension(const Frame *frame) {
-  return frame->module && (g_str_has_suffix(frame->module, ".node") || strstr(frame->module, ".cpython-") ||
-                           strstr(frame->module, ".abi3."));
-}
-
-// The outermost library function inside the culprit, unless more of the user's code runs inside the culprit.
-static const Frame *find_dependency(const Stack *stack, uint32_t culprit_index) {
-  const Frame *culprit = stack->frames[culprit_index];
-  const Frame *found = NULL;
-  for (uint32_t i = 0; i < culprit_index; i++) {
-    const Frame *frame = stack->frames[i];
-    if (frame_tier(frame) == frame_tier(culprit))
-      return NULL;
-    if (frame->origin != ORIGIN_RUNTIME && (frame->language == culprit->language || is_extension(frame)))
-      found = frame;
-  }
-  return found;
-}
-
-static const char *find_operation(const Voter *voter) {
-  if (voter->sample->operation || voter->dependency)
-    return voter->sample->operation;
-  const char *callee = voter->culprit_index ? voter->sample->stack->frames[voter->culprit_index - 1]->function : NULL;
-  return callee && g_strv_contains(HEAVY_LIBC_FUNCTIONS, callee) ? callee : voter->sample->call;
-}
-
-// A witness votes for the innermost function that has most of the block under it, or else for its innermost. What
-// many callbacks have in common is only the loop that runs them.
-static Voter seat_witness(const Suspects *suspects, const Sample *sample, bool many_callbacks) {
-  uint32_t index = (uint32_t)stack_culprit_index(sample->stack);
-  for (uint32_t i = index; i < sample->stack->depth && !many_callbacks; i++) {
-    const Suspect *suspect = suspects_find(suspects, sample->stack->frames[i]);
-    if (suspect && is_most(suspect->weight_ns, suspects->weight_ns)) {
-      index = i;
-      break;
-    }
-  }
-  Voter voter = {sample, sample->stack->frames[index], index, find_dependency(sample->stack, index), NULL};
-  voter.operation = find_operation(&voter);
-  return voter;
-}
-
-static void seat_all(Jury *jury, const BlockRecord *block) {
-  jury->count = 0;
-  for (const Sample *sample = block->samples; sample && sample < block->samples + block->sample_count; sample++)
-    if (sample->cause != CAUSE_STOPPED)
-      jury->voters[jury->count++] = (Voter){sample, .operation = sample->operation ? sample->operation : sample->call};
-}
-
-static void seat_witnesses(Jury *jury, const BlockRecord *block, const Suspects *suspects) {
-  jury->count = suspects->witness_count;
-  for (uint32_t i = 0; i < jury->count; i++)
-    jury->voters[i] = seat_witness(suspects, suspects->witnesses[i], block->many_callbacks);
-}
-
 static void choose_operation(Jury *jury, Attribution *blame) {
-  if (wins_outright(jury, which_dependency))
-    blame->dependency = settle(jury, which_dependency)->dependency;
-  if (wins_outright(jury, which_operation))
-    blame->operation = settle(jury, which_operation)->operation;
+  if (jury_wins_outright(jury, which_dependency))
+    blame->dependency = jury_settle(jury, which_dependency)->dependency;
+  if (jury_wins_outright(jury, which_operation))
+    blame->operation = jury_settle(jury, which_operation)->operation;
   else if (blame->dependency && frame_has_name(blame->dependency))
     blame->operation = blame->dependency->function;
-  else if (wins_outright(jury, whether_waiting) && settle(jury, which_wait))
+  else if (jury_wins_outright(jury, whether_waiting) && jury_settle(jury, which_wait))
     blame->operation = jury->voters->operation;
-  else if (wins_outright(jury, whether_own_code))
-    settle(jury, whether_own_code);
+  else if (jury_wins_outright(jury, whether_own_code))
+    jury_settle(jury, whether_own_code);
 }
 
 static void choose_cause(Jury *jury, const TimeSplit *time, Attribution *blame) {
   bool mostly_waited = is_most(time->wait_ns, time_own_ns(time));
   if (mostly_waited)
-    settle(jury, whether_waiting);
-  const Voter *voter = settle(jury, which_activity);
+    jury_settle(jury, whether_waiting);
+  const Voter *voter = jury_settle(jury, which_activity);
   if (voter)
     blame->cause = activity_of(voter->sample);
   else
     blame->cause = mostly_waited ? CAUSE_UNKNOWN : CAUSE_CPU;
-  if (wins_outright(jury, which_call) || blame->cause != CAUSE_CPU)
-    voter = settle(jury, which_call);
+  if (jury_wins_outright(jury, which_call) || blame->cause != CAUSE_CPU)
+    voter = jury_settle(jury, which_call);
   else
     voter = NULL;
   blame->call = voter ? voter->sample->call : NULL;
@@ -223,24 +112,28 @@ static const Frame *named_caller(const Stack *stack, uint32_t index) {
 }
 
 static void choose_stack(Jury *jury, Attribution *blame) {
-  const Voter *voter = settle(jury, which_stack);
+  const Voter *voter = jury_settle(jury, which_stack);
   blame->stack = voter ? voter->sample->stack : NULL;
   blame->culprit = voter ? voter->culprit : NULL;
   blame->under = blame->culprit ? named_caller(blame->stack, voter->culprit_index) : NULL;
 }
 
+static bool is_sure(const Suspect *culprit, const Suspects *suspects) {
+  double margin = (double)culprit->samples - 2 * (double)(suspects->samples - culprit->samples);
+  return margin * suspects->worth >= SURE_MARGIN;
+}
+
 static void blame_code(Jury *jury, const BlockRecord *block, const Suspects *suspects, Attribution *blame) {
   TimeSplit time = block_time(block);
   if (suspects->witness_count)
-    seat_witnesses(jury, block, suspects);
-  settle(jury, which_function);
+    jury_seat_witnesses(jury, suspects, block->many_callbacks);
   choose_operation(jury, blame);
-  settle(jury, which_line);
+  jury_settle(jury, which_line);
   choose_cause(jury, &time, blame);
-  settle(jury, whether_working);
+  jury_settle(jury, whether_working);
   choose_stack(jury, blame);
   const Suspect *culprit = blame->culprit ? suspects_find(suspects, blame->culprit) : NULL;
-  blame->tentative = culprit && culprit->samples < 2 * (suspects->samples - culprit->samples) + SURE_MARGIN;
+  blame->tentative = culprit && !is_sure(culprit, suspects);
   if (block->many_callbacks)
     blame->cause = CAUSE_MANY_CALLBACKS;
 }
@@ -250,7 +143,7 @@ static bool is_collection(const Jury *jury, const TimeSplit *time, uint64_t thre
   uint64_t work_ns = time->cpu_ns + time->wait_ns;
   if (time->gc_ns <= work_ns)
     return false;
-  uint64_t outweighs = wins_outright(jury, which_operation) ? GC_OUTWEIGHS_OPERATION : GC_OUTWEIGHS_WORK;
+  uint64_t outweighs = jury_wins_outright(jury, which_operation) ? GC_OUTWEIGHS_OPERATION : GC_OUTWEIGHS_WORK;
   return work_ns < threshold_ns || time->gc_ns / outweighs >= work_ns;
 }
 
@@ -258,8 +151,8 @@ Attribution block_attribute_among(const BlockRecord *block, const Suspects *susp
   g_autofree Voter *voters = g_new(Voter, block->sample_count + 1);
   g_autofree Ballot *ballots = g_new(Ballot, block->sample_count + 1);
   Jury jury = {voters, ballots, 0};
-  seat_all(&jury, block);
-  Ballot phase = ask(&jury, which_phase);
+  jury_seat_all(&jury, block);
+  Ballot phase = jury_ask(&jury, which_phase);
   Attribution blame = {.phase = phase.key ? voters[phase.voter].sample->phase : NULL};
   TimeSplit time = block_time(block);
   double lost_ns = (double)time.runqueue_ns + (double)time.stopped_ns;
@@ -268,7 +161,7 @@ Attribution block_attribute_among(const BlockRecord *block, const Suspects *susp
     blame.throttled = block->throttled && blame.cause == CAUSE_CPU_STARVED;
   } else if (is_collection(&jury, &time, threshold_ns)) {
     blame.cause = CAUSE_GC;
-    settle(&jury, whether_collecting);
+    jury_settle(&jury, whether_collecting);
     choose_stack(&jury, &blame);
   } else {
     blame_code(&jury, block, suspects, &blame);

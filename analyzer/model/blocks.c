@@ -154,8 +154,10 @@ void blocks_take(Model *model, LoopState *loop, const Record *record) {
   g_auto(Suspects) suspects = suspects_of(block);
   Attribution blame = block_attribute_among(block, &suspects, run->run.header.threshold_ns);
   KeptBlock *kept = block_new(model, loop, block, blame);
-  if (blame.culprit && !model->options.aggregate_only)
+  if (blame.culprit && !model->options.aggregate_only) {
     habits_learn(model->habits, &suspects, kept->block.blame);
+    kin_learn(model->kin, &suspects, kept->block.blame);
+  }
   loop_count_block(&loop->totals, block);
   store(model, kept);
 }

@@ -31,10 +31,12 @@ static GPtrArray *tally_groups(Model *model) {
   return groups;
 }
 
-static void settle_blame(void *data, void *habits) {
+static void settle_blame(void *data, void *context) {
   Group *group = data;
+  const Model *model = context;
   group->settled = group->blame;
-  habits_correct(habits, &group->settled);
+  habits_correct(model->habits, &group->settled);
+  kin_correct(model->kin, &group->settled);
   group->key = finding_key(&group->settled, group->stage);
   if (group->loop->loop.role != ROLE_MAIN)
     group->key = hash_text(group->key, ROLE_NAMES[group->loop->loop.role]);
@@ -166,7 +168,8 @@ void findings_report(Model *model) {
   Report *report = &model->report;
   g_autoptr(GPtrArray) groups = tally_groups(model);
   g_autoptr(GHashTable) ids = g_hash_table_new(NULL, NULL);
-  g_ptr_array_foreach(groups, settle_blame, model->habits);
+  kin_settle(model->kin);
+  g_ptr_array_foreach(groups, settle_blame, model);
   part_namesakes(groups);
   Group *const *sorted = (Group *const *)groups->pdata;
   for (guint first = 0, next = 0; first < groups->len; first = next) {

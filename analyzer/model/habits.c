@@ -2,13 +2,16 @@
 
 #include "model/identity.h"
 
-// A function is minor when, over so many blocks, it has less than this share of the other samples.
+// A function is minor when, over so many blocks, it has less than this share: of the other samples of a block, or of
+// all of them while it seldom has a block to itself.
 enum { LEAST_BLOCKS = 3 };
 static const double MINOR_SHARE = 0.42;
 
 typedef struct {
   uint64_t key;
   uint64_t blocks;
+  uint64_t blamed_blocks;
+  uint64_t whole_blocks;
   double presence;  // its share of each block's samples, summed
   double agreement; // the same, times its share of the block's other samples
   // A running majority vote on who is blamed for its blocks when it is not.
@@ -35,19 +38,16 @@ static void vote(Habit *habit, const Attribution *blame) {
 }
 
 void habits_learn(GHashTable *habits, const Suspects *suspects, const Attribution *blame) {
-  for (uint32_t i = 0; suspects->samples > 1 && i < suspects->suspect_count; i++) {
+  double samples = (double)suspects->samples * suspects->worth;
+  for (uint32_t i = 0; samples > 1.5 && i < suspects->suspect_count; i++) {
     const Suspect *suspect = &suspects->suspects[i];
-    uint64_t key = habit_key(suspect->key, blame);
-    Habit *habit = g_hash_table_lookup(habits, &key);
-    if (!habit) {
-      habit = g_new0(Habit, 1);
-      habit->key = key;
-      g_hash_table_add(habits, habit);
-    }
+    Habit *habit = keyed_entry(habits, habit_key(suspect->key, blame), sizeof *habit);
     double share = (double)suspect->samples / (double)suspects->samples;
     habit->blocks++;
+    habit->blamed_blocks += suspect->key == function_key(blame->culprit);
+    habit->whole_blocks += suspect->samples == suspects->samples;
     habit->presence += share;
-    habit->agreement += share * ((double)suspect->samples - 1) / (double)(suspects->samples - 1);
+    habit->agreement += share * (share * samples - 1) / (samples - 1);
     if (!is_most(suspect->weight_ns, suspects->weight_ns) && suspect->key != function_key(blame->culprit))
       vote(habit, blame);
   }
@@ -57,7 +57,11 @@ void habits_learn(GHashTable *habits, const Suspects *suspects, const Attributio
 static const Habit *minor_habit(GHashTable *habits, const Frame *frame, const Attribution *blame) {
   uint64_t key = habit_key(function_key(frame), blame);
   const Habit *habit = g_hash_table_lookup(habits, &key);
-  return habit && habit->blocks >= LEAST_BLOCKS && habit->agreement < MINOR_SHARE * habit->presence ? habit : NULL;
+  if (!habit || habit->blocks < LEAST_BLOCKS)
+    return NULL;
+  bool is_small =
+      habit->presence < MINOR_SHARE * (double)habit->blocks && 2 * habit->whole_blocks <= habit->blamed_blocks;
+  return is_small || habit->agreement < MINOR_SHARE * habit->presence ? habit : NULL;
 }
 
 // The innermost caller of the culprit that is not minor, or -1.
@@ -72,13 +76,6 @@ static int major_caller_index(GHashTable *habits, const Attribution *blame) {
   return -1;
 }
 
-static bool has_function(const Stack *stack, const Frame *frame) {
-  for (uint32_t i = 0; i < stack->depth; i++)
-    if (function_key(stack->frames[i]) == function_key(frame))
-      return true;
-  return false;
-}
-
 void habits_correct(GHashTable *habits, Attribution *blame) {
   const Habit *habit = blame->tentative ? minor_habit(habits, blame->culprit, blame) : NULL;
   if (!habit)
@@ -87,7 +84,7 @@ void habits_correct(GHashTable *habits, Attribution *blame) {
   int caller = major_caller_index(habits, blame);
   if (blame->cause == CAUSE_MANY_CALLBACKS)
     *blame = usual ? *usual : (Attribution){.cause = CAUSE_MANY_CALLBACKS};
-  else if (caller >= 0 && usual && has_function(usual->stack, blame->stack->frames[caller]))
+  else if (caller >= 0 && usual && stack_has_function(usual->stack, blame->stack->frames[caller]))
     *blame = *usual;
   else if (caller >= 0)
     attribution_move_to(blame, (uint32_t)caller);

@@ -29,6 +29,23 @@ uint64_t function_key(const Frame *frame) {
   return is_stripped(frame) ? hash_number(key, frame->function_offset) : key;
 }
 
+bool stack_has_function(const Stack *stack, const Frame *frame) {
+  for (uint32_t i = 0; i < stack->depth; i++)
+    if (function_key(stack->frames[i]) == function_key(frame))
+      return true;
+  return false;
+}
+
+void *keyed_entry(GHashTable *table, uint64_t key, size_t size) {
+  uint64_t *entry = g_hash_table_lookup(table, &key);
+  if (!entry) {
+    entry = g_malloc0(size);
+    *entry = key;
+    g_hash_table_add(table, entry);
+  }
+  return entry;
+}
+
 // Leaves out what a compiler adds to a name: GCC's clones ("parse.isra.0") and Rust's hash ("::h0123456789abcdef").
 static uint64_t hash_function(uint64_t hash, const Frame *frame) {
   static const char *const CLONE_MARKS[] = {" [clone ", ".isra",     ".part.", ".constprop",

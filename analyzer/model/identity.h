@@ -13,6 +13,10 @@ static inline bool frame_has_name(const Frame *frame) {
 
 // Shared by all lines of a function. Holds only within this process.
 uint64_t function_key(const Frame *frame);
+bool stack_has_function(const Stack *stack, const Frame *frame);
+
+// Finds the entry in a set of structs that start with such a key, or adds one that is otherwise zero.
+void *keyed_entry(GHashTable *table, uint64_t key, size_t size);
 
 // Holds across runs, machines, checkouts in other folders, rebuilds and moved lines. So it knows a file only by its
 // base name, and two culprits may share it: namesake_order tells them apart.

@@ -33,6 +33,7 @@ Model *model_new(const ModelOptions *options) {
   model->blocks = g_ptr_array_new_with_free_func(block_free);
   model->growing_blocks = g_ptr_array_new_with_free_func(block_free);
   model->habits = habits_new();
+  model->kin = kin_new();
   return model;
 }
 
@@ -52,6 +53,7 @@ void model_free(Model *model) {
     g_ptr_array_unref(arrays[i]);
   g_hash_table_unref(model->groups);
   g_hash_table_unref(model->habits);
+  kin_free(model->kin);
   g_hash_table_unref(model->stacks);
   g_string_chunk_free(model->texts);
   g_free(model);

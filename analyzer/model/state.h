@@ -2,6 +2,7 @@
 // state, so a pointer to one is a pointer to the other. States keep times in their run's own terms.
 #pragma once
 
+#include "model/kin.h"
 #include "model/model.h"
 #include "model/series.h"
 
@@ -81,6 +82,7 @@ struct Model {
   GPtrArray *blocks;
   GPtrArray *growing_blocks; // made for the report
   GHashTable *habits;        // see habits.h
+  Kin *kin;
   Report report;
 };
 

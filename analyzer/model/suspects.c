@@ -88,6 +88,8 @@ Suspects suspects_of(const BlockRecord *block) {
     suspects.weight_ns += block->samples[i].weight_ns;
     suspects.samples += block->samples[i].count;
   }
+  double own_ns = (double)time_own_ns(&block->time) + 1;
+  suspects.worth = own_ns / (own_ns + (double)block->time.runqueue_ns);
   count_suspects(&suspects);
   return suspects;
 }

@@ -25,6 +25,7 @@ typedef struct {
   uint32_t witness_count;
   uint64_t weight_ns; // theirs
   uint64_t samples;
+  double worth;      // of a sample, up to 1: those of a thread that waits for a core repeat one another
   Suspect *suspects; // every function of the tier on their stacks, by key
   uint32_t suspect_count;
 } Suspects;
