@@ -61,8 +61,9 @@ def measure_formats(title: str, recordings: list[Path], folder: Path, repeats: i
 
 
 def measure_page(folder: Path) -> float:
-    shown_s, filtered_s, zoomed_s = map(float, helper("browser.py", folder / "html.html").split())
-    print(f"Chromium shows the page in {shown_s:.2f} s, filters in {filtered_s:.2f} s and zooms in {zoomed_s:.2f} s")
+    shown_s, cpu_s, filtered_s, zoomed_s = map(float, helper("browser.py", folder / "html.html").split())
+    print(f"Chromium shows the page in {shown_s:.2f} s ({cpu_s:.2f} s of CPU on its main thread), "
+          f"filters in {filtered_s:.2f} s and zooms in {zoomed_s:.2f} s")
     return shown_s
 
 

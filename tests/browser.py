@@ -1,12 +1,14 @@
 """Headless Chromium, for the HTML report's tests and benchmark.
 
-As a program, `browser.py PAGE` prints the seconds that a report takes to show, to filter and to zoom.
+As a program, `browser.py PAGE` prints the seconds that a report takes to show, the CPU seconds of that, and the seconds
+that it takes to filter and to zoom: each the median of three loads.
 """
 
 import contextlib
 import importlib.util
 import os
 import shutil
+import statistics
 import sys
 from pathlib import Path
 
@@ -51,19 +53,20 @@ def seconds_until_painted(driver, action=None):
     return driver.execute_async_script(script) / 1000
 
 
-def time_page(path):
-    with chromium() as driver:
-        emulate(driver)
-        # Keeps the browser's own start out of the figure.
-        driver.get(Path(__file__).resolve().parent.as_uri())
-        driver.get(Path(path).resolve().as_uri())
-        shown = seconds_until_painted(driver)
-        driver.find_element("css selector", ".finding")
-        zoomed = seconds_until_painted(driver, "document.querySelector('[aria-label=\"Zoom in\"]').click()")
-        filtered = seconds_until_painted(driver, "const box = document.querySelector('input'); box.value = 'e';"
-                                                 "box.dispatchEvent(new Event('input'))")
-        return shown, filtered, zoomed
+def time_page(driver, path):
+    driver.get("about:blank")
+    driver.execute_cdp_cmd("Performance.enable", {"timeDomain": "threadTicks"})
+    driver.get(Path(path).resolve().as_uri())
+    shown = seconds_until_painted(driver)
+    metrics = {one["name"]: one["value"] for one in driver.execute_cdp_cmd("Performance.getMetrics", {})["metrics"]}
+    driver.execute_cdp_cmd("Performance.disable", {})
+    zoomed = seconds_until_painted(driver, "document.querySelector('[aria-label=\"Zoom in\"]').click()")
+    filtered = seconds_until_painted(driver, "const box = document.querySelector('input'); box.value = 'e';"
+                                             "box.dispatchEvent(new Event('input'))")
+    return shown, metrics["TaskDuration"], filtered, zoomed
 
 
 if __name__ == "__main__":
-    print(*time_page(sys.argv[1]))
+    with chromium() as running:
+        emulate(running)
+        print(*map(statistics.median, zip(*(time_page(running, sys.argv[1]) for _ in range(3)))))

@@ -7,7 +7,7 @@ import pytest
 
 import browser
 from incidents import HOSTILE, hostile, incident, without_samples, write_report
-from recordings import Recording, busy_server, js, sample
+from recordings import STARTED_UNIX_S, Recording, busy_server, js, sample
 
 if browser.missing():
     pytest.skip(f"{', '.join(browser.missing())}: not installed (make ci-deps)", allow_module_level=True)
@@ -220,6 +220,12 @@ def test_times_are_the_reader_s_or_utc(page):
     assert page.text("#range").startswith("13:30:00 to 13:30:10 UTC+5:30")
     page.one("#utc").click()
     assert page.text("#range").startswith("08:00:00 to 08:00:10 UTC ")
+
+
+def test_a_report_of_several_days_has_dates(page):
+    later = incident(started_s=STARTED_UNIX_S + 2 * 86400).save(page.lab.folder / "later.jsonl")
+    page.open(incident(), later)
+    assert page.text("#range") == "01-15 08:00:00 to 01-17 08:00:10 UTC (48 h 0 min)"
 
 
 def test_the_theme_follows_the_system_and_the_button(page):

@@ -14,11 +14,13 @@ enum { MAX_FULL_FINDINGS = 2000, MAX_CALLS = 1000, MAX_TOLD_STARVATIONS = 20 };
 
 static cJSON *text_item(const char *text) {
   g_autofree char *safe = terminal_safe(text);
-  return text ? cJSON_CreateString(safe) : cJSON_CreateNull();
+  return cJSON_CreateString(safe);
 }
 
+// Whatever is not known is left out.
 static void add_text(cJSON *object, const char *key, const char *text) {
-  cJSON_AddItemToObjectCS(object, key, text_item(text));
+  if (text)
+    cJSON_AddItemToObjectCS(object, key, text_item(text));
 }
 
 static void take_text(cJSON *object, const char *key, char *text) {

@@ -3,35 +3,48 @@
 const UNENDED = 1;
 const SEVERAL = 2;
 
-function* unpacked(text) {
-  let number = 0;
-  let scale = 1;
-  for (let i = 0; i < text.length; i++) {
-    const digit = text.charCodeAt(i) - 63;
-    number += (digit & 31) * scale;
-    scale *= 32;
-    if (digit < 32) {
-      yield number;
-      [number, scale] = [0, 1];
+// Each call of the result gives the next number, and undefined after the last.
+function unpacker(text) {
+  let position = 0;
+  return () => {
+    for (let number = 0, scale = 1; position < text.length; scale *= 32) {
+      const digit = text.charCodeAt(position++) - 63;
+      number += (digit & 31) * scale;
+      if (digit < 32) {
+        return number;
+      }
     }
+  };
+}
+
+function unpacked(text) {
+  const next = unpacker(text);
+  const numbers = [];
+  for (let number = next(); number !== undefined; number = next()) {
+    numbers.push(number);
   }
+  return numbers;
 }
 
 function unpackPairs(text, make) {
-  const numbers = [...unpacked(text)];
+  const numbers = unpacked(text);
   return Array.from({ length: numbers.length / 2 }, (_, i) => make(numbers[2 * i], numbers[2 * i + 1], i));
 }
 
 // A block's stacks are stackNodes and stackWeights from firstStack up to endStack.
 function readBlocks({ loops, findings, causes }) {
-  const numbers = unpacked(document.getElementById("blocks").textContent);
-  const next = () => numbers.next().value;
+  const next = unpacker(document.getElementById("blocks").textContent);
   const [blocks, stackNodes, stackWeights] = [[], [], []];
   let startUs = 0;
-  for (const stepUs of numbers) {
+  for (let stepUs = next(); stepUs !== undefined; stepUs = next()) {
     startUs += stepUs;
-    const [duration, loop, finding, flags] = [next() / 1000, loops[next()], findings[next()], next()];
-    const [count, total, longest] = flags & SEVERAL ? [next(), next() / 1000, next() / 1000] : [1, duration, duration];
+    const duration = next() / 1000;
+    const loop = loops[next()];
+    const finding = findings[next()];
+    const flags = next();
+    const count = flags & SEVERAL ? next() : 1;
+    const total = flags & SEVERAL ? next() / 1000 : duration;
+    const longest = flags & SEVERAL ? next() / 1000 : duration;
     const firstStack = stackNodes.length;
     for (let left = next(), rest = total; left > 0; left--) {
       stackNodes.push(next());
@@ -47,7 +60,7 @@ function readBlocks({ loops, findings, causes }) {
 }
 
 function readSeries(series) {
-  return { ...series, values: [...unpacked(series.values)] };
+  return { ...series, values: unpacked(series.values) };
 }
 
 function readReport() {
@@ -55,7 +68,7 @@ function readReport() {
   const labels = data.labels.map(([name, place, origin]) => ({ name, place, origin }));
   data.findings.forEach((finding) => {
     finding.culprit = labels[finding.culprit];
-    finding.stack = [...unpacked(finding.stack ?? "")].map((label) => labels[label]);
+    finding.stack = unpacked(finding.stack ?? "").map((label) => labels[label]);
   });
   data.calls.forEach((call) => { call.caller = labels[call.caller]; });
   const blocks = readBlocks(data);

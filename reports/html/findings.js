@@ -5,14 +5,13 @@ import { blocksInView, emit, isZoomed, on, rankFindings, settle, zoomOut } from 
 import { capitalized, causeText, countText, durationText, frameNodes, loopText, timeText } from "./words.js";
 
 const FIRST_FINDINGS = 12;
-const LONGEST_RUNTIME_RUN = 3;
 const openFindings = new Set();
 
 function frameItem(label, isCulprit) {
   return el(`li.${isCulprit ? "culprit" : label.origin}`, frameNodes(label));
 }
 
-// Long runs of the runtime's frames fold. Those next to the program's stay: its callee and its caller.
+// Runs of the runtime's frames fold. The innermost keeps its ends, which tell what was called and what it was doing.
 function stackList({ stack, culprit }) {
   const culpritIndex = stack.indexOf(culprit);
   const runs = [];
@@ -24,11 +23,12 @@ function stackList({ stack, culprit }) {
     runs.at(-1).items.push(frameItem(label, i === culpritIndex));
   });
   const list = el("ol.stack", { tabIndex: 0, ariaLabel: "Stack" });
-  return fill(list, runs.map(({ items }, i) => {
-    const folded = items.slice(1, i < runs.length - 1 ? -1 : undefined);
+  return fill(list, runs.map(({ folds, items }, i) => {
+    const kept = i === 0 ? 1 : 0;
+    const folded = items.slice(kept, items.length - kept);
     const unfold = () => { fold.replaceWith(...folded); list.focus(); };
-    const fold = el("li", button(`${folded.length} more frames of the runtime`, unfold));
-    return items.length > LONGEST_RUNTIME_RUN ? [items[0], fold, items.slice(1 + folded.length)] : items;
+    const fold = el("li", button(`${folded.length} frames of the runtime`, unfold));
+    return folds && folded.length > 1 ? [items.slice(0, kept), fold, items.slice(items.length - kept)] : items;
   }));
 }
 

@@ -2,10 +2,11 @@
 import { report } from "./data.js";
 import { el, fill, hideTooltip, legend, section, showTooltip } from "./dom.js";
 import { blocksInView, matchesWords, on, view } from "./view.js";
-import { ANONYMOUS, durationText, frameNodes, percentText } from "./words.js";
+import { durationText, frameNodes, hasLine, isNameless, percentText } from "./words.js";
 
 const ROW_HEIGHT = 22;
 const NARROWEST_SHARE = 0.003;
+const NARROWEST_NAMED_SHARE = 0.02;
 
 // The time under each node of the outline. A node comes after its parent.
 function weighNodes(blocks) {
@@ -24,7 +25,7 @@ function weighNodes(blocks) {
 // A box is a function, whatever its line, and stands for some nodes. Only boxes that are drawn are ever made.
 function childBoxes(box, totals) {
   const nodes = box.nodes.flatMap((node) => report.nodes[node].children ?? []).filter((node) => totals[node] > 0);
-  const functionOf = ({ name, place }) => `${name}\n${name === ANONYMOUS ? place : place.replace(/:\d+$/, "")}`;
+  const functionOf = (label) => `${label.name}\n${isNameless(label) ? label.place : label.place.replace(/:\d+$/, "")}`;
   const groups = Map.groupBy(nodes, (node) => functionOf(report.nodes[node].label));
   return [...groups].map(([key, group]) => ({
     key,
@@ -73,6 +74,7 @@ function moveFocus(event, box) {
 function boxElement(box, whole, zoomTo) {
   const { name, place, origin } = box.label;
   const time = `${durationText(box.total)}, ${percentText(box.total / whole)}`;
+  const text = hasLine(box.label) ? `${name} ${place}` : name;
   const isMatch = view.words.length > 0 && matchesWords(name, place);
   box.element = el(`button${box.isAncestor ? ".ancestor" : ""}${isMatch ? ".match" : ""}`, {
     type: "button",
@@ -88,7 +90,7 @@ function boxElement(box, whole, zoomTo) {
     onkeydown: (event) => (event.key === "Escape" ? zoomTo([]) : moveFocus(event, box)),
     onpointermove: (event) => showTooltip(event, [el("div", frameNodes(box.label)), el("div", time)]),
     onpointerleave: hideTooltip,
-  }, box.parent ? box.width > 0.02 && `${name} ${place}` : `all, ${durationText(box.total)}`);
+  }, box.parent ? box.width > NARROWEST_NAMED_SHARE && text : `all, ${durationText(box.total)}`);
   return box.element;
 }
 

@@ -34,7 +34,7 @@ function ticks(width) {
   const times = Array.from({ length: Math.floor((view.to - first) / step) + 1 }, (_, i) => first + i * step);
   const last = step < 1000 ? "millisecond" : step < 60000 ? "second" : "minute";
   const lead = step >= 6 * 3600000 ? "month" : "hour";
-  return times.map((time) => [Math.round(xOf(time, width)), timeText(time, lead, last)]);
+  return times.map((time) => [Math.round(xOf(time, width)), timeText(time, last, lead)]);
 }
 
 function drawTrack(context, width, top, height) {

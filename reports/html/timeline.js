@@ -14,12 +14,12 @@ const laneList = el("div");
 const moreLanes = el("div");
 const selectionBox = el("div", { id: "selection", ariaLive: "polite" });
 let shownLanes = [];
+let laneWidth = 0; // kept, as asking for it between lanes would lay the page out for each
 let selectedBlock;
 
 function drawLane({ lane, canvas }) {
-  const width = laneList.clientWidth;
-  if (width > 0) {
-    lane.draw(clearCanvas(canvas, width, lane.height), width);
+  if (laneWidth > 0) {
+    lane.draw(clearCanvas(canvas, laneWidth, lane.height), laneWidth);
   }
 }
 
@@ -119,9 +119,10 @@ export function timelineSection() {
   }, laneList);
   addGestures(tracks);
   on("filter", layOutLanes);
+  on("paint", () => { laneWidth = laneList.clientWidth; });
   on("zoom paint", () => {
     const unit = view.to - view.from < 5000 ? "millisecond" : "second";
-    const [from, to] = [view.from, view.to].map((time) => timeText(time, "hour", unit));
+    const [from, to] = [view.from, view.to].map((time) => timeText(time, unit));
     fill(range, `${from} to ${to} ${zoneText()} (${durationText(view.to - view.from)})`);
     whole.disabled = !isZoomed();
     shownLanes.forEach(drawLane);

@@ -2,7 +2,7 @@
 import { report } from "./data.js";
 import { el, figures } from "./dom.js";
 import { emit, on, rankFindings } from "./view.js";
-import { ANONYMOUS, capitalized, countText, durationText, percentText, timeText } from "./words.js";
+import { capitalized, countText, durationText, hasLine, isNameless, percentText, timeText } from "./words.js";
 
 const LONGEST_NAME = 60;
 
@@ -10,9 +10,9 @@ function link(label, target, action) {
   return el("a", { href: `#${target}`, onclick: action }, label);
 }
 
-// A function without a name goes by its place. C++ names can fill a screen.
-function culpritText({ name, place }) {
-  const text = name === ANONYMOUS && place ? place : name;
+// C++ names can fill a screen.
+function culpritText(culprit) {
+  const text = isNameless(culprit) ? culprit.place : culprit.name;
   return text.length > LONGEST_NAME ? `${text.slice(0, LONGEST_NAME)}…` : text;
 }
 
@@ -24,7 +24,8 @@ function revealLink(finding) {
 function longestVerdict({ finding, longest }) {
   const { culprit, headline } = finding;
   return el("p.also", `The longest block, ${durationText(longest)}, was another: ${headline}`,
-    culprit && [", at ", el("code", culprit.place || culpritText(culprit))], ". ", revealLink(finding));
+    culprit && [", at ", el("code", hasLine(culprit) ? culprit.place : culpritText(culprit))],
+    ". ", revealLink(finding));
 }
 
 function blockedVerdict({ finding, count, total, worst, hasUnended }) {
@@ -35,7 +36,8 @@ function blockedVerdict({ finding, count, total, worst, hasUnended }) {
     : ` for ${durationText(total)}`;
   return [
     el("h1", subject, extent, hasUnended && ", and was still at it when the recording ended"),
-    el("p.lead", culprit?.place && [el("code.place", culprit.place), " "], capitalized(finding.headline)),
+    el("p.lead", culprit && hasLine(culprit) && [el("code.place", culprit.place), " "],
+      capitalized(finding.headline)),
     el("p.quiet", finding.advice, " ", revealLink(finding)),
   ];
 }
@@ -56,7 +58,7 @@ function summaryFigures(longest) {
   const { summary, loops, pools } = report;
   const select = (event) => { event.preventDefault(); emit("select", longest); };
   const when = longest && link("", "timeline", select);
-  on("paint", () => when?.replaceChildren(`at ${timeText(longest.start, "hour", "second")}`));
+  on("paint", () => when?.replaceChildren(`at ${timeText(longest.start, "second")}`));
   const mainLoops = loops.filter(({ role }) => role === "main").length;
   const depth = pools.reduce((deepest, pool) => Math.max(deepest, pool.maxDepth), 0);
   return mainLoops > 0 && figures([

@@ -108,6 +108,6 @@ export function rankFindings(blocks) {
     tally.worst = block.longest > tally.worst.longest ? block : tally.worst;
     tally.hasUnended ||= !block.ended;
   }
-  const group = ({ finding }) => [null, "worker thread", "startup", "shutdown"].indexOf(finding.apart);
+  const group = ({ finding }) => [undefined, "worker thread", "startup", "shutdown"].indexOf(finding.apart);
   return [...tallies.values()].sort((a, b) => group(a) - group(b) || b.total - a.total);
 }

@@ -7,7 +7,8 @@ const CAUSE_WORDS = {
   cpu_starved: "waiting for a core", runqueue: "waiting for a core", wait: "waiting",
 };
 
-export const ANONYMOUS = "(anonymous)";
+const HALF_A_DAY_MS = 12 * 3600000;
+
 export const clock = { utc: false };
 
 export function causeText(cause) {
@@ -52,8 +53,8 @@ export function zoneText() {
   return minutes ? `UTC${minutes < 0 ? "−" : "+"}${hours}` : "UTC";
 }
 
-// The wall-clock time, from the unit `first` to the unit `last`.
-export function timeText(time, first = "hour", last = "millisecond") {
+// The wall-clock time, down to the unit `last`. A long report needs the date too.
+export function timeText(time, last = "millisecond", first = report.duration > HALF_A_DAY_MS ? "month" : "hour") {
   const text = new Date(Math.round(report.epoch + time) + zoneOffset(time)).toISOString().replace("T", " ");
   return text.slice({ year: 0, month: 5, hour: 11 }[first], { minute: 16, second: 19, millisecond: 23 }[last]);
 }
@@ -65,6 +66,15 @@ export function processText({ name, pid, host }) {
 export function loopText({ process, tid, thread, role }) {
   const inThread = tid === process.pid ? "" : `, thread ${[thread, tid].filter(Boolean).join(" ")}`;
   return processText(process) + inThread + (role === "worker" ? " (worker)" : "");
+}
+
+// "(anonymous)", "(top level)", "<lambda>": only its place tells which.
+export function isNameless({ name, place }) {
+  return place !== "" && /^[(<][\w ]+[)>]$/.test(name);
+}
+
+export function hasLine({ place }) {
+  return /:\d+$/.test(place);
 }
 
 export function frameNodes({ name, place }) {
