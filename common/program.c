@@ -38,8 +38,9 @@ static const char *find_script(char *const *argv) {
 }
 
 void program_name(char name[PROGRAM_NAME_SIZE], char *const *argv) {
-  text_copy(name, PROGRAM_NAME_SIZE, argv && argv[0] ? text_base_name(argv[0]) : "program");
-  const char *script = is_interpreter(name) ? find_script(argv) : NULL;
+  bool has_name = argv && argv[0];
+  text_copy(name, PROGRAM_NAME_SIZE, has_name ? text_base_name(argv[0]) : "program");
+  const char *script = has_name && is_interpreter(name) ? find_script(argv) : NULL;
   if (script) {
     text_append(name, PROGRAM_NAME_SIZE, " ");
     text_append(name, PROGRAM_NAME_SIZE, text_base_name(script));

@@ -36,6 +36,7 @@ INLINE void *real_function(Real *real) {
 
 #define HOOK(type, name, parameters) HOOK_FROM(NULL, NULL, type, name, parameters)
 #define REAL(name) ((__typeof__(&hook_##name))real_function(&real_##name))
+#define PASS_ON(name, arguments) REAL(name) arguments // NOLINT(bugprone-macro-parentheses): they come in their own
 
 // The hook's own FrameRecord, from which the recorder unwinds the caller. Use it in the hook itself.
 #define HOOK_FRAME ((const FrameRecord *)__builtin_frame_address(0))

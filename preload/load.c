@@ -89,7 +89,7 @@ static void pass_session_on(const char *given_path) {
 static bool begin_run(const char *given_path) {
   int result = start_recorder_near_library();
   if (result < 0) {
-    complain((const char *[]){"nothing is being recorded: cannot start the " COMMAND_NAME " command from beside ",
+    complain((const char *[]){"nothing is being recorded: cannot start the loopspy command from beside ",
                               library_path(), " or from its ../bin: ", strerror(-result), NULL});
     return false;
   }

@@ -22,26 +22,26 @@ typedef struct {
 
 typedef struct {
   const char *subject;
-  Language language;
   const char *command[4];
+  Language language;
   bool needs_root;
 } Trial;
 
 // Each computes, and then sleeps, in a callback.
 static const Trial TRIALS[] = {
-    {"a native program", LANGUAGE_NATIVE, {"/proc/self/exe", "patient"}, false},
-    {"a worker that drops root", LANGUAGE_NATIVE, {"/proc/self/exe", "patient", "unprivileged"}, true},
+    {"a native program", {"/proc/self/exe", "patient"}, LANGUAGE_NATIVE, false},
+    {"a worker that drops root", {"/proc/self/exe", "patient", "unprivileged"}, LANGUAGE_NATIVE, true},
     {"node",
-     LANGUAGE_JAVASCRIPT,
      {"node", "-e",
       "setTimeout(() => { for (const end = Date.now() + 300; Date.now() < end;);"
       "Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 300); }, 20)"},
+     LANGUAGE_JAVASCRIPT,
      false},
     {"python3",
-     LANGUAGE_PYTHON,
      {"python3", "-c",
       "import asyncio, time\nasync def block():\n await asyncio.sleep(0.02)\n end = time.time() + 0.3\n"
       " while time.time() < end: pass\n time.sleep(0.3)\nasyncio.run(block())"},
+     LANGUAGE_PYTHON,
      false},
 };
 

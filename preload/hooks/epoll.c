@@ -39,11 +39,11 @@ static int remaining_ms(int timeout_ms) {
   HOOK(int, name, parameters) {                                                                                        \
     static const CallName wait_name = {#name};                                                                         \
     if (UNLIKELY(!is_loop_wait(fd)))                                                                                   \
-      return TIMED(#name, unless(!(sleeps), waiting_for(FD_EVENT)), false, REAL(name) arguments);                      \
+      return TIMED(#name, unless(!(sleeps), waiting_for(FD_EVENT)), false, PASS_ON(name, arguments));                  \
     Key *key = loop_wait_begins((Wait){fd_object(fd), RANK_EPOLL, sleeps, &wait_name, HOOK_FRAME});                    \
-    int ready = REAL(name) arguments;                                                                                  \
+    int ready = PASS_ON(name, arguments);                                                                              \
     while (UNLIKELY(ready < 0) && errno == EINTR && mend_is_due(stack_pointer()))                                      \
-      ready = REAL(name) arguments_again;                                                                              \
+      ready = PASS_ON(name, arguments_again);                                                                          \
     loop_wait_ends(key, ready, sleeps);                                                                                \
     return ready;                                                                                                      \
   }

@@ -6,13 +6,13 @@
 
 #define ON_PATH(name, label, parameters, arguments)                                                                    \
   HOOK(int, name, parameters) {                                                                                        \
-    return TIMED(label, on_path(path), result < 0, REAL(name) arguments);                                              \
+    return TIMED(label, on_path(path), result < 0, PASS_ON(name, arguments));                                          \
   }
 
 // The mode is passed on whether or not the caller gave one: it is a register either way.
 #define OPENS(name, parameters, arguments)                                                                             \
   HOOK(int, name, parameters) {                                                                                        \
-    int fd = TIMED("open", on_path(path), result < 0, REAL(name) arguments);                                           \
+    int fd = TIMED("open", on_path(path), result < 0, PASS_ON(name, arguments));                                       \
     fd_renew(fd, (FdState){0});                                                                                        \
     return fd;                                                                                                         \
   }
@@ -26,7 +26,7 @@
 
 #define ON_FD(name, label, parameters, arguments)                                                                      \
   HOOK(int, name, parameters) {                                                                                        \
-    return TIMED(label, on_fd(fd), false, REAL(name) arguments);                                                       \
+    return TIMED(label, on_fd(fd), false, PASS_ON(name, arguments));                                                   \
   }
 
 typedef const char *Path;

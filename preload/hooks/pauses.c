@@ -9,7 +9,7 @@
 
 #define PAUSES(type, name, subject, parameters, arguments)                                                             \
   HOOK(type, name, parameters) {                                                                                       \
-    return TIMED(#name, subject, false, REAL(name) arguments);                                                         \
+    return TIMED(#name, subject, false, PASS_ON(name, arguments));                                                     \
   }
 
 #define SLEEPS(type, name, parameters, arguments) PAUSES(type, name, waiting_for(WAITS_FOR_TIME), parameters, arguments)

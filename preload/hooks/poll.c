@@ -128,7 +128,7 @@ static Poll poll_begins(FdSet set, bool sleeps, const CallName *name, const Fram
     static const CallName wait_name = {label};                                                                         \
     bool may_sleep = sleeps;                                                                                           \
     Poll begun = poll_begins(set, may_sleep, &wait_name, HOOK_FRAME);                                                  \
-    int ready = REAL(name) arguments;                                                                                  \
+    int ready = PASS_ON(name, arguments);                                                                              \
     loop_wait_ends(begun.key, ready, may_sleep);                                                                       \
     if (begun.is_timed)                                                                                                \
       call_ends(HOOK_FRAME, false);                                                                                    \

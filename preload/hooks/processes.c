@@ -32,7 +32,7 @@ HOOK(int, daemon, (int keeps_folder, int keeps_output)) {
 #define MOVES(name, may_leave_network, parameters, arguments)                                                          \
   HOOK(int, name, parameters) {                                                                                        \
     int connection = settings.is_recorded && (may_leave_network) ? session_connect(&settings.session) : -1;            \
-    int result = REAL(name) arguments;                                                                                 \
+    int result = PASS_ON(name, arguments);                                                                             \
     if (connection >= 0)                                                                                               \
       process_check_reach(connection);                                                                                 \
     return result;                                                                                                     \
@@ -83,7 +83,7 @@ static int exec_fails(SharedProcess *shared) {
     char *room[children_room(environment)];                                                                            \
     environment = children_prepare((Child){file, folders, argv, false}, environment, room);                            \
     SharedProcess *shared = exec_begins();                                                                             \
-    REAL(name) arguments;                                                                                              \
+    PASS_ON(name, arguments);                                                                                          \
     return exec_fails(shared);                                                                                         \
   }
 

@@ -22,13 +22,12 @@ Key *ring_wait_begins(int ring_fd, unsigned wanted, const FrameRecord *frame) {
 
 #define WAITS(name, wanted, parameters, arguments)                                                                     \
   HOOK_FROM("liburing.so.2", NULL, int, name, parameters) {                                                            \
-    __auto_type real = REAL(name);                                                                                     \
-    if (!real)                                                                                                         \
+    if (!REAL(name))                                                                                                   \
       return -ENOSYS;                                                                                                  \
     Key *key = ring_wait_begins(ring->fd, wanted, HOOK_FRAME);                                                         \
-    int result = real arguments;                                                                                       \
+    int result = PASS_ON(name, arguments);                                                                             \
     while (UNLIKELY(result == -EINTR) && mend_is_due(stack_pointer()))                                                 \
-      result = real arguments;                                                                                         \
+      result = PASS_ON(name, arguments);                                                                               \
     loop_wait_ends(key, 1, true);                                                                                      \
     return result;                                                                                                     \
   }

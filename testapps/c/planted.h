@@ -23,8 +23,10 @@ void planted_note(const char *function, int line, double started_ms);
 
 // Both keep to the caller's own function and line, and so are macros.
 #define SPIN_UNTIL(deadline_ms)                                                                                        \
-  for (double deadline = (deadline_ms); planted_now_ms() < deadline;)                                                  \
-    for (volatile int turn = 0; turn < 2000; turn = turn + 1)
+  for (double deadline = (deadline_ms); planted_now_ms() < deadline;) {                                                \
+    for (volatile int turn = 0; turn < 2000; turn = turn + 1) {                                                        \
+    }                                                                                                                  \
+  }
 #define PLANT(statement)                                                                                               \
   do {                                                                                                                 \
     double started_ms = planted_now_ms();                                                                              \

@@ -115,7 +115,7 @@ NAMED static void open_fifo(double ms, const char *path) {
 NAMED static void look_up(double ms, const char *host) {
   (void)ms;
   struct addrinfo *found = NULL;
-  PLANT(getaddrinfo(host, NULL, NULL, &found));
+  PLANT(must(getaddrinfo(host, NULL, NULL, &found) == EAI_NONAME, "the mock of getaddrinfo"));
 }
 
 NAMED static void run_shell(double ms, const char *command) {

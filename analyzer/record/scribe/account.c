@@ -6,9 +6,10 @@
 #include "record/scribe/journal.h"
 #include "record/scribe/scribe.h"
 
-typedef struct {
+typedef struct Observing {
   const Observer *observer;
   void *state;
+  struct Observing *next;
 } Observing;
 
 typedef struct {
@@ -22,7 +23,7 @@ struct Account {
   SharedProcess *shared;
   int64_t id; // -1 until its record is sent
   GPtrArray *journals;
-  GArray *observings;
+  Observing *observings;
   Memory pool_memory;
   uint64_t next_look_ns;
 };
@@ -31,10 +32,6 @@ static GQueue accounts = G_QUEUE_INIT;
 static uint64_t next_look_ns = UINT64_MAX; // the earliest of them all
 static bool has_loop;
 static bool has_loop_that_waited;
-
-#define EACH_OBSERVING(name, account)                                                                                  \
-  for (Observing *name = (Observing *)(account)->observings->data, *name##_end = name + (account)->observings->len;    \
-       name < name##_end; name++)
 
 const char *account_name(const Account *account) {
   return account->observed.name;
@@ -90,7 +87,7 @@ void account_check_runtime(Account *account) {
 
 static void look(Account *account, uint64_t now_ns) {
   account->next_look_ns = UINT64_MAX;
-  EACH_OBSERVING(each, account) {
+  for (const Observing *each = account->observings; each; each = each->next) {
     uint64_t due_ns = each->observer->look ? each->observer->look(each->state, now_ns) : UINT64_MAX;
     account->next_look_ns = MIN(account->next_look_ns, due_ns);
   }
@@ -122,9 +119,9 @@ uint64_t accounts_look(uint64_t now_ns) {
 static void start(void *subject, void *unused) {
   Account *account = subject;
   for (const Observer *const *observer = OBSERVERS; *observer && account->tracer; observer++) {
-    Observing observing = {*observer, (*observer)->start(&account->observed)};
+    Observing observing = {*observer, (*observer)->start(&account->observed), account->observings};
     if (observing.state)
-      g_array_append_val(account->observings, observing);
+      account->observings = g_memdup2(&observing, sizeof observing);
   }
   g_queue_push_tail(&accounts, account);
   look_now(account, unused);
@@ -139,7 +136,6 @@ Account *account_open(Target *target, Tracer *tracer, SharedProcess *shared, con
   account->shared = shared;
   account->id = -1;
   account->journals = g_ptr_array_new();
-  account->observings = g_array_sized_new(false, false, sizeof(Observing), 1);
   scribe_post(start, account, NULL, 0);
   return account;
 }
@@ -152,7 +148,7 @@ static void take_memory(void *subject, void *data) {
     return;
   }
   account->pool_memory = *memory;
-  EACH_OBSERVING(each, account) {
+  for (const Observing *each = account->observings; each; each = each->next) {
     if (each->observer->take_memory)
       each->observer->take_memory(each->state, memory->address, memory->size);
   }
@@ -167,7 +163,7 @@ void account_post_memory(Account *account, void *memory, size_t size) {
 }
 
 void account_take_submitter(Account *account, uint64_t tag, const Stack *stack) {
-  EACH_OBSERVING(each, account) {
+  for (const Observing *each = account->observings; each; each = each->next) {
     if (each->observer->take_submitter)
       each->observer->take_submitter(each->state, tag, stack);
   }
@@ -175,7 +171,7 @@ void account_take_submitter(Account *account, uint64_t tag, const Stack *stack) 
 
 static void flush_observers(Account *account, uint64_t now_ns, bool is_end) {
   look(account, now_ns);
-  EACH_OBSERVING(each, account) {
+  for (const Observing *each = account->observings; each; each = each->next) {
     each->observer->flush(each->state, now_ns, is_end);
   }
 }
@@ -192,14 +188,15 @@ void accounts_flush(uint64_t now_ns, bool is_for_reader) {
 static void stop(void *subject, void *end_ns) {
   Account *account = subject;
   flush_observers(account, *(uint64_t *)end_ns, true);
-  EACH_OBSERVING(each, account) {
+  for (Observing *each = account->observings, *next; each; each = next) {
+    next = each->next;
     each->observer->stop(each->state);
+    g_free(each);
   }
   if (account->pool_memory.address)
     munmap(account->pool_memory.address, account->pool_memory.size);
   munmap(account->shared, sizeof *account->shared);
   g_queue_remove(&accounts, account);
-  g_array_unref(account->observings);
   g_ptr_array_unref(account->journals);
   if (account->tracer)
     tracer_unref(account->tracer);
