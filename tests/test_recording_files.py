@@ -2,9 +2,11 @@
 
 import gzip
 import json
+import shutil
 
 import pytest
 
+from harness import ROOT
 from recordings import Recording, busy_server, js, sample
 
 BOM = b"\xef\xbb\xbf"
@@ -23,6 +25,24 @@ WAYS_TO_SAVE = {
 
 def rewrite(lab, change):
     lab.recording.write_bytes(change(lab.recording.read_bytes()))
+
+
+def test_format_1_reads_whole(lab):
+    """A real run of Node with a Python child, past its size limit. Every later version must read this very file."""
+    shutil.copy(ROOT / "tests/fixtures/format-1.jsonl", lab.recording)
+    assert {json.loads(line)["type"] for line in lab.recording.read_text().splitlines()} == {
+        "run", "frame", "stack", "process", "loop", "iterations", "block", "calls", "pool", "jobs", "starvation", "gap",
+        "checkpoint"}
+    report = lab.report()
+    assert report["summary"]["complete"] and [gap["kind"] for gap in report["gaps"]] == ["detail"]
+    found = {finding["operation"]: (finding["id"], finding["count"], finding["culprit"]["line"])
+             for finding in report["findings"] if finding["stage"] == "running" and finding["culprit"]}
+    assert found == {"Atomics.wait": ("90b069c9", 400, 6), "JSON.parse": ("4452a050", 1, 7),
+                     "execSync": ("c351c633", 1, 4), "time.sleep": ("ab68a640", 1, 4)}
+    [pool] = report["threadpools"]
+    assert (pool["jobs"], pool["queue_depth"]["max"]) == (9, 5)
+    assert pool["starvations"][0]["holders"][0]["submitter"]["function"] == "hashAll"
+    assert "/srv/app/app.log" in [call["target"] for call in report["calls"]]
 
 
 @pytest.mark.parametrize("way", WAYS_TO_SAVE)
