@@ -13,3 +13,5 @@ $(NODE_ORACLE)/probe: $(BUILD)/command/testapps/node/oracle/probe.o \
 	$(CC) $(CFLAGS) $(SANITIZE) $(LDFLAGS) -o $@ $^ $(COMMAND_LIBS)
 
 -include $(BUILD)/command/testapps/node/oracle/probe.d
+
+$(BUILD)/tests/unit/test_v8_reader: private override LDFLAGS += -Wl,--wrap=capture_read,--wrap=capture_word,-E

@@ -91,8 +91,7 @@ static const char *find_phase(const RuntimeStack *decoded, const Stack *stack) {
 
 // It is the program's outermost function that tells: a module's top level, or something that was called back.
 static Place place_of_program(const Stack *stack, uint32_t outermost) {
-  const Frame *frame = stack->frames[outermost];
-  bool is_module = frame->file && g_str_equal(frame->function, V8_TOP_LEVEL);
+  bool is_module = g_str_equal(stack->frames[outermost]->function, V8_TOP_LEVEL);
   return is_module || stack_matches(stack, outermost, loading, G_N_ELEMENTS(loading)) ? PLACE_LOADING : PLACE_CALLBACK;
 }
 

@@ -113,12 +113,21 @@ static bool runs_regexp(const Decoder *decoder, const V8Frame *frame, const Fram
   return v8_as(decoder->heap, slot(decoder, frame, argument), decoder->heap->layout->type.regexp);
 }
 
+static bool add_if_regexp(const Decoder *decoder, uint64_t pc, uint64_t stack_address) {
+  V8Code code;
+  if (!is_generated(decoder, pc) || !v8_code_find(decoder->heap, pc, &code) ||
+      code.kind != decoder->heap->layout->version->code.regexp_kind)
+    return false;
+  add(decoder, v8_builtin_frame(V8_REGEXP), stack_address);
+  return true;
+}
+
 static bool add_function(const Decoder *decoder, const V8Frame *frame) {
   // C code leaves anything in these slots.
   bool may_be_c = frame->pc && !in_builtin(decoder, frame->pc) && in_file(decoder, frame->pc);
   V8Value shared = may_be_c && !frame->is_top ? 0 : shared_of(decoder->heap, frame->function);
-  if (!shared)
-    return may_be_c;
+  if (!shared) // in Node 18 the frame of a regular expression has no type
+    return may_be_c || add_if_regexp(decoder, frame->pc, frame->fp);
   const GArray *frames = locate(decoder, frame, shared);
   for (guint i = 0; frames && i < frames->len; i++) {
     const RuntimeFrame *named = &g_array_index(frames, RuntimeFrame, i);
@@ -156,22 +165,13 @@ static bool add_frame(const Decoder *decoder, const V8Frame *frame) {
   }
 }
 
-// V8 calls a compiled regular expression as it calls C, so the chain of frames starts beyond it.
-static void add_running_regexp(const Decoder *decoder, const V8Frame *first) {
-  const Capture *capture = decoder->heap->capture;
-  uint64_t pc = capture->registers.values[REGISTER_PC];
-  V8Code code;
-  if (!first->is_top && is_generated(decoder, pc) && v8_code_find(decoder->heap, pc, &code) &&
-      code.kind == decoder->heap->layout->version->code.regexp_kind)
-    add(decoder, v8_builtin_frame(V8_REGEXP), capture->stack.address);
-}
-
 void v8_frames_decode(V8Sites *sites, const V8Heap *heap, const V8Isolate *isolate, const GArray *walked,
                       RuntimeStack *stack) {
   Decoder decoder = {sites, heap, isolate, stack};
   bool all_read = true;
-  if (walked->len > 0)
-    add_running_regexp(&decoder, &g_array_index(walked, V8Frame, 0));
+  // V8 calls a compiled regular expression as it calls C, so the chain of frames starts beyond it.
+  if (walked->len > 0 && !g_array_index(walked, V8Frame, 0).is_top)
+    add_if_regexp(&decoder, heap->capture->registers.values[REGISTER_PC], heap->capture->stack.address);
   for (guint i = 0; i < walked->len; i++) {
     const V8Frame *frame = &g_array_index(walked, V8Frame, i);
     if (all_read || !frame->function)

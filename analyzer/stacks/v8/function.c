@@ -8,6 +8,7 @@
 // A ScopeInfo has two slots for each local, or a table and one slot for each of many, and then optional fields.
 enum { SCOPE_LOCAL_COUNT = 24, MANY_LOCALS = 75 };
 enum { HAS_CLASS_VARIABLE = 1 << 10, HAS_NAME = 3 << 12, HAS_INFERRED_NAME = 1 << 14 };
+enum { NUMBER_AFTER_LENGTH = 12 }; // in a SharedFunctionInfo
 enum { MAX_NAME_UNITS = 200, LEADING_UNITS = 120, FINGERPRINT_UNITS = 4096, FINGERPRINT_SIGNS = 400 };
 
 typedef struct {
@@ -121,6 +122,12 @@ static int32_t find_name(const V8Heap *heap, V8Value script, const Declaration *
   return -1;
 }
 
+// A script or an ES module is its own function number 0. A CommonJS module is a function around all of its source.
+static bool spans_script(const V8Heap *heap, V8Value shared, const V8Script *script, const Declaration *function) {
+  return v8_field32(heap, shared, heap->layout->version->shared.length + NUMBER_AFTER_LENGTH) == 0 ||
+         (function->start <= 0 && (uint32_t)function->end == script->length);
+}
+
 RuntimeFrame v8_builtin_frame(const char *name) {
   Frame frame = {.function = g_intern_string(name), .language = LANGUAGE_JAVASCRIPT, .origin = ORIGIN_RUNTIME};
   return (RuntimeFrame){.frame = frame};
@@ -134,8 +141,9 @@ RuntimeFrame v8_function_frame(V8Scripts *scripts, const V8Heap *heap, V8Value s
     return v8_builtin_frame(
         qualify_builtin(name, (uint16_t)v8_field32(heap, shared, heap->layout->version->shared.length)));
   const V8Script *script = v8_scripts_get(scripts, heap, object);
-  bool is_top_level = !name && function.start <= 0 && (uint32_t)function.end == script->length;
-  RuntimeFrame result = v8_builtin_frame(is_top_level ? V8_TOP_LEVEL : name ? name : V8_ANONYMOUS);
+  bool is_top_level = !name && spans_script(heap, shared, script, &function);
+  const char *top_level = script->file ? V8_TOP_LEVEL : "eval";
+  RuntimeFrame result = v8_builtin_frame(is_top_level ? top_level : name ? name : V8_ANONYMOUS);
   result.frame.file = script->file;
   result.frame.origin = script->origin;
   result.source_map = script->source_map;

@@ -69,7 +69,7 @@ const char *v8_layout_read(Target *target, V8Layout *layout) {
     return "the version of V8 in this Node cannot be read";
   layout->version = v8_version_find(major, minor);
   if (!layout->version)
-    return reason("this Node has V8 %d.%d, and loopspy reads only that of Node 18, 20, 22, 24 and 26", major, minor);
+    return reason("this Node has V8 %d.%d, and loopspy reads only that of Node 18, 20 and 22 to 26", major, minor);
   for (size_t i = 0; i < G_N_ELEMENTS(constants); i++) {
     int value = read_constant(target, constants[i].symbol);
     if (value == V8_ABSENT && constants[i].required)

@@ -15,7 +15,7 @@ static const char *within_project(const char *path) {
 
 char *v8_path_of_url(const char *url) {
   const char *scheme = g_uri_peek_scheme(url);
-  if (!scheme || g_str_equal(scheme, "node"))
+  if (!scheme || g_str_equal(scheme, "node") || g_str_equal(scheme, "wasm"))
     return g_strdup(url);
   if (g_str_equal(scheme, "data") || g_str_equal(scheme, "blob"))
     return g_strdup("[inline]");
@@ -39,6 +39,7 @@ Origin v8_path_origin(const char *path) {
     Origin origin;
   } origins[] = {
       {"node:*", ORIGIN_RUNTIME},
+      {"wasm:*", ORIGIN_RUNTIME}, // the wrapper that calls a WebAssembly function
       {"[*]-wrapper", ORIGIN_RUNTIME}, // around `node -e` and standard input
       {"*/node_modules/*", ORIGIN_DEPENDENCY},
       {"node_modules/*", ORIGIN_DEPENDENCY},

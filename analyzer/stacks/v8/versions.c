@@ -1,6 +1,29 @@
 #include "stacks/v8/versions.h"
 
 static const V8Version versions[] = {
+    // Node 18.0 to 18.2
+    {.major = 10,
+     .minor = 1,
+     .isolate = {.self = 17520, .exit_fp = 112, .vm_state = 160, .fast_call_fp = 256, .fast_call_pc = 264},
+     .function_shared = 24,
+     .shared = {.name = 16, .script = 32, .length = 40},
+     .scope = {.flags = 12, .locals = 32},
+     .script_source_url = 104,
+     .bytecode = {.positions = 32,
+                  .data = 54,
+                  .sizes = "111112345562121111124422232221112333422442443443334444452333333333333333"
+                           "333333333222211122255456534555644553333333322221441241434233331113222222"
+                           "222222222222222242335211112112454412211111111111111111",
+                  .scalable_operands = "000001234231010000013311121110000222311331331332223333331222222222222222"
+                                       "222222222111100011144345423442322442222222211110220120222122220002111111"
+                                       "111111111111111131224100001001343301100000000000000000"},
+     .code = {.data = 16, .positions = 24, .flags = 48, .size = 40, .header = 128, .regexp_kind = 3},
+     .deopt = {.literals = 2, .shared = 6, .inlinings = 7},
+     .translation = {.operand_counts = "2103113131111111115334111112",
+                     .begin = 3,
+                     .interpreted = 18,
+                     .continuation = 19,
+                     .is_plain = true}},
     // Node 18
     {.major = 10,
      .minor = 2,
@@ -66,6 +89,28 @@ static const V8Version versions[] = {
                      .begin = 12,
                      .interpreted = 0,
                      .continuation = 2}},
+    // Node 23
+    {.major = 12,
+     .minor = 9,
+     .isolate = {.self = 368, .exit_fp = -96, .vm_state = 72, .fast_call_fp = 240, .fast_call_pc = 248},
+     .function_shared = 32,
+     .shared = {.name = 24, .script = 40, .length = 48},
+     .scope = {.flags = 8, .positions = 32, .locals = 48},
+     .script_source_url = 112,
+     .bytecode = {.positions = 24,
+                  .data = 64,
+                  .sizes = "111112345562121111124422232221112333424224424434435334445453333333333333"
+                           "333333333332222112222455456534555644553333333331222115412414342333311142"
+                           "222222222422222222222244235211112112454412211111111111111111",
+                  .scalable_operands = "000001234231010000013311121110000222313113313313324223333332222222222222"
+                                       "222222222221111001111344345423442322442222222220111002201202221222200031"
+                                       "111111111311111111111133124100001001343301100000000000000000"},
+     .code = {.data = 8, .positions = 16, .flags = 48, .size = 52, .stream = 32, .start = 40, .regexp_kind = 3},
+     .deopt = {.literals = 2, .shared = 6, .inlinings = 7},
+     .translation = {.operand_counts = "53332134332100331111111111111111111101111121",
+                     .begin = 14,
+                     .interpreted = 0,
+                     .continuation = 2}},
     // Node 24
     {.major = 13,
      .minor = 6,
@@ -94,6 +139,35 @@ static const V8Version versions[] = {
                      .interpreted = 0,
                      .continuation = 2},
      .safepoint_count = 4},
+    // Node 25
+    {.major = 14,
+     .minor = 1,
+     .isolate = {.self = 424,
+                 .exit_fp = -96,
+                 .vm_state = 72,
+                 .fast_call_fp = 304,
+                 .fast_call_pc = 296,
+                 .entry_saves_fast_call = true},
+     .function_shared = 32,
+     .shared = {.name = 24, .script = 40, .length = 48},
+     .scope = {.flags = 8, .positions = 32, .locals = 48},
+     .script_source_url = 112,
+     .bytecode = {.positions = 24,
+                  .data = 64,
+                  .sizes = "111112345562121111124442222322211123334242244424443443533444545233333333"
+                           "333343333333333332222112222455456534555644553333333331222115412414342333"
+                           "33111422222222224222222222222442352411112112454412211111111111111111",
+                  .scalable_operands = "000001234231010000013331111211100002223131133313331332422333333122222222"
+                                       "222222222222222221111001111344345423442322442222222220111002201202221222"
+                                       "22000311111111113111111111111331241300001001343301100000000000000000"},
+     .code = {.data = 8, .positions = 16, .flags = 52, .size = 56, .stream = 32, .start = 40, .regexp_kind = 3},
+     .deopt = {.literals = 3, .shared = 7, .inlinings = 8},
+     .translation = {.operand_counts = "643321343331003311101111111111111111101111121",
+                     .begin = 14,
+                     .interpreted = 0,
+                     .continuation = 2},
+     .safepoint_count = 4,
+     .unsigned_code_offsets = true},
     // Node 26
     {.major = 14,
      .minor = 6,

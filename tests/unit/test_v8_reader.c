@@ -1,0 +1,199 @@
+// Stops a real Node at arbitrary instants, and has the reader decode it through reads that the linker lets us damage.
+#include "tests/unit/child.h"
+
+#include <glob.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "stacks/v8/reader.h"
+
+enum { STOPS = 20, ROUNDS_IN_A_STOP = 40, ROOT_REGISTER_BIAS = 128 };
+
+// Runs in every tier, with inlining, closures, several kinds of string and a source map.
+static const char PROGRAM[] =
+    "const leaf = (n) => { for (let i = 0; i < 50; i++) n = (n * 31 + i) % 1009; return n; };"
+    "const viaEval = eval('(n) => /* \\u1234 */ leaf(n) + 1' + ' '.repeat(40) + '\\n//# sourceURL=made.js');"
+    "function middle(n) { return [n, 1].map((m) => viaEval(m)).sort((a, b) => leaf(a) - b)[0]; }"
+    "function fresh(n) { return new Function('f', 'n', 'return f(n) + ' + n)(middle, n); }"
+    "function warm(n) { for (let i = 0; i < 300; i++) n = middle(n); return n; }"
+    "function forever() { for (let n = 0; ; n++) fresh(warm(n) + n); }"
+    "setTimeout(() => JSON.parse('1', () => { require('fs').writeSync(1, '!'); forever(); }));"
+    "\n//# sourceMappingURL=data:application/json,{%22mappings%22:%22;%22}";
+
+static GRand *randomness;
+static int damage_one_in; // 0: none
+static uint64_t seen_words[256];
+
+// Junk is most dangerous when it looks right, so much of it is a word from another read.
+static void damage(uint8_t *bytes, size_t size) {
+  if (!damage_one_in || size == 0)
+    return;
+  size_t width = MIN(size, sizeof(uint64_t));
+  uint8_t *place = bytes + g_rand_int(randomness) % (size / width) * width;
+  uint64_t word = 0;
+  memcpy(&word, place, width);
+  seen_words[g_rand_int(randomness) % G_N_ELEMENTS(seen_words)] = word;
+  if (g_rand_int_range(randomness, 0, damage_one_in / (size > sizeof word ? 10 : 1) + 1) != 0)
+    return;
+  uint64_t other = seen_words[g_rand_int(randomness) % G_N_ELEMENTS(seen_words)];
+  uint64_t junk[] = {other,
+                     other,
+                     word ^ 1ULL << g_rand_int(randomness) % 64,
+                     word + 8,
+                     0,
+                     UINT64_MAX,
+                     (uint64_t)INT32_MAX << 32,
+                     1ULL << 63,
+                     (uint64_t)g_rand_int(randomness) << 32};
+  memcpy(place, &junk[g_rand_int(randomness) % G_N_ELEMENTS(junk)], width);
+}
+
+// mk/node.mk links these in place of the real ones.
+bool real_capture_read(Capture *capture, uint64_t address, void *buffer, size_t size) __asm__("__real_capture_read");
+bool damaged_read(Capture *capture, uint64_t address, void *buffer, size_t size) __asm__("__wrap_capture_read");
+uint64_t damaged_word(Capture *capture, uint64_t address) __asm__("__wrap_capture_word");
+
+bool damaged_read(Capture *capture, uint64_t address, void *buffer, size_t size) {
+  bool was_read = real_capture_read(capture, address, buffer, size);
+  if (was_read)
+    damage(buffer, size);
+  return was_read;
+}
+
+uint64_t damaged_word(Capture *capture, uint64_t address) {
+  uint64_t word;
+  return damaged_read(capture, address, &word, sizeof word) ? word : 0;
+}
+
+typedef struct {
+  GPid pid;
+  Target *target;
+  Registers registers;
+  RuntimeHints hints;
+} Node;
+
+static void die_with_parent(G_GNUC_UNUSED void *data) {
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+}
+
+static Node start_node(const char *program) {
+  const char *arguments[] = {program, "-e", PROGRAM, NULL};
+  Node node = {0};
+  int output;
+  char ready;
+  assert_true(g_spawn_async_with_pipes(NULL, (char **)arguments, NULL, G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD,
+                                       die_with_parent, NULL, &node.pid, NULL, &output, NULL, NULL));
+  assert_int_equal(read(output, &ready, 1), 1);
+  close(output);
+  node.target = target_open(node.pid);
+  return node;
+}
+
+static void stop_anew(Node *node) {
+  if (node->registers.known)
+    child_release(node->pid);
+  g_usleep(5000);
+  node->registers = child_stop(node->pid);
+}
+
+static Capture *capture_node(const Node *node, bool late) {
+  Capture *capture = capture_new(node->target, &node->registers, 0, &node->hints);
+  assert_non_null(capture);
+  capture->is_late = late;
+  return capture;
+}
+
+// Whether the stack has the function that never returns. Frees the capture.
+static bool reads_stack(void *reader, Capture *capture) {
+  g_autoptr(GArray) frames = g_array_new(false, false, sizeof(RuntimeFrame));
+  g_autoptr(GArray) resumes = g_array_new(false, false, sizeof(Registers));
+  RuntimeStack stack = {.frames = frames, .resumes = resumes};
+  v8_reader.copy(reader, capture);
+  v8_reader.decode(reader, capture, &stack);
+  v8_reader.refine(reader, &stack);
+  capture_free(capture);
+  bool found = false;
+  for (guint i = 0; i < frames->len; i++)
+    found |= g_strcmp0(g_array_index(frames, RuntimeFrame, i).frame.function, "forever") == 0;
+  return found;
+}
+
+// Without the library there is no hint, but in JavaScript the reader finds the isolate from a register.
+static void stop_in_javascript(Node *node) {
+  void *reader = v8_reader.attach(node->target);
+  assert_null(v8_reader.trouble(reader));
+  int tries = 0;
+  do {
+    assert_true(tries++ < 100);
+    stop_anew(node);
+  } while (!reads_stack(reader, capture_node(node, false)));
+  if (!node->hints.v8_isolate)
+    node->hints.v8_isolate = node->registers.values[REGISTER_R13] - ROOT_REGISTER_BIAS;
+  v8_reader.detach(reader);
+}
+
+static unsigned decode_damaged(const Node *node) {
+  unsigned intact = 0;
+  void *reader = NULL;
+  for (int round = 0; round < ROUNDS_IN_A_STOP; round++) {
+    if (round % 4 == 0) // so that both empty and filled caches meet damage
+      g_clear_pointer(&reader, v8_reader.detach);
+    reader = reader ? reader : v8_reader.attach(node->target);
+    damage_one_in = 20 << g_rand_int_range(randomness, 0, 7);
+    intact += reads_stack(reader, capture_node(node, round % 8 == 7));
+    damage_one_in = 0;
+  }
+  v8_reader.detach(reader);
+  return intact;
+}
+
+static void fuzz(const char *program, int64_t duration_us) {
+  int64_t end_us = g_get_monotonic_time() + duration_us;
+  Node node = start_node(program);
+  unsigned rounds = 0;
+  unsigned intact = 0;
+  for (; rounds < STOPS * ROUNDS_IN_A_STOP || g_get_monotonic_time() < end_us; rounds += ROUNDS_IN_A_STOP) {
+    stop_in_javascript(&node);
+    intact += decode_damaged(&node);
+  }
+  child_end(node.pid);
+  target_unref(node.target);
+  print_message("%s: %u damaged samples, %u still read\n", program, rounds, intact);
+  assert_in_range(intact, rounds / 20, rounds - rounds / 20);
+}
+
+// The long run takes in the other versions that are installed.
+static void survives_damaged_memory(G_GNUC_UNUSED void **state) {
+  const char *seconds = getenv("LOOPSPY_FUZZ_SECONDS");
+  g_autofree char *pattern =
+      g_build_filename(getenv("LOOPSPY_RUNTIMES") ?: "/var/tmp/loopspy-runtimes", "node-*/bin/node", NULL);
+  glob_t others = {0};
+  if (seconds)
+    glob(pattern, 0, NULL, &others);
+  int64_t each_us = (seconds ? strtol(seconds, NULL, 10) : 0) * G_USEC_PER_SEC / (int64_t)(others.gl_pathc + 1);
+  randomness = g_rand_new_with_seed(1);
+  fuzz("node", each_us);
+  for (size_t i = 0; i < others.gl_pathc; i++)
+    fuzz(others.gl_pathv[i], each_us);
+  globfree(&others);
+  g_rand_free(randomness);
+}
+
+// mk/node.mk exports these, so that this program looks like a Node of the future.
+int node_start __asm__("_ZN4node5StartEiPPc");
+int v8_major __asm__("_ZN2v88internal7Version6major_E") = 99;
+int v8_minor __asm__("_ZN2v88internal7Version6minor_E") = 1;
+
+static void an_unknown_version_is_trouble(G_GNUC_UNUSED void **state) {
+  Target *self = target_open(getpid());
+  void *reader = v8_reader.attach(self);
+  assert_non_null(strstr(v8_reader.trouble(reader), "V8 99.1"));
+  v8_reader.detach(reader);
+  target_unref(self);
+}
+
+int main(void) {
+  const struct CMUnitTest tests[] = {cmocka_unit_test(an_unknown_version_is_trouble),
+                                     cmocka_unit_test(survives_damaged_memory)};
+  return cmocka_run_group_tests(tests, NULL, NULL);
+}
