@@ -1,7 +1,6 @@
 #include "preload/pool/figures.h"
 
 #include "common/system.h"
-#include "preload/clock.h"
 #include "preload/pool/lane.h"
 #include "preload/pool/spells.h"
 #include "preload/thread.h"
@@ -16,7 +15,8 @@ static uint64_t smaller(uint64_t left, uint64_t right) {
 // Adds the time since the last change to the sums, and returns the time.
 static uint64_t advance(Figures *figures) {
   SharedPool *pool = figures->shared;
-  uint64_t now_ns = monotonic_ns();
+  uint64_t now_ns = clock_now(&figures->clock);
+  now_ns = now_ns > pool->changed_ns ? now_ns : pool->changed_ns; // it may step back as it is tied to the real one
   uint64_t elapsed_ns = now_ns - pool->changed_ns;
   PUBLISH(pool->changed_ns, now_ns);
   PUBLISH_ADD(pool->depth_ns[bucket_of(pool->depth)], elapsed_ns);
@@ -114,10 +114,26 @@ bool figures_start(Figures *figures, Worker *worker, const Node *node, const Job
   return true;
 }
 
-void figures_end(Figures *figures, Worker *worker) {
+// An idle worker uses no core, so all that it has used since the last reading belongs to the jobs between.
+static void take_gauge(Worker *worker, uint64_t ungauged_ns) {
+  SharedWorker *shared = worker->shared;
+  shared->ungauged_ns = worker->gauge_ns ? 0 : ungauged_ns;
+  if (LIKELY(!worker->gauge_ns))
+    return;
+  worker->is_gauged = worker->gauge_ns >= shared->gauge_ns;
+  worker->computing = (float)smaller(worker->gauge_ns - shared->gauge_ns, ungauged_ns) / (float)ungauged_ns;
+  shared->gauge_ns = worker->gauge_ns;
+  worker->gauge_ns = 0;
+}
+
+bool figures_end(Figures *figures, Worker *worker) {
   SharedPool *pool = figures->shared;
   uint64_t now_ns = advance(figures);
   uint64_t start_ns = worker->shared->start_ns;
+  uint64_t ungauged_ns = worker->shared->ungauged_ns + now_ns - start_ns;
+  if (UNLIKELY(!worker->gauge_ns && ungauged_ns >= GAUGE_AFTER_NS))
+    return false;
+  take_gauge(worker, ungauged_ns);
   PUBLISH(worker->shared->start_ns, 0);
   SharedKind *kind = &pool->kinds[worker->shared->kind];
   count_duration(kind, &kind->runs, now_ns - start_ns);
@@ -136,18 +152,9 @@ void figures_end(Figures *figures, Worker *worker) {
   figures->running_lookups -= worker->lane == LANE_LOOKUPS;
   PUBLISH_ADD(pool->busy, -1U);
   update_depth(figures);
+  return true;
 }
 
-// An idle worker uses no core, so all that it has used since the last reading belongs to the jobs between.
-void worker_gauge(Worker *worker, uint64_t now_ns) {
-  SharedWorker *shared = worker->shared;
-  shared->ungauged_ns += now_ns - shared->start_ns;
-  if (LIKELY(shared->ungauged_ns < GAUGE_AFTER_NS))
-    return;
-  uint64_t runqueue_ns = clock_runqueue_ns();
-  uint64_t gauge_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) + runqueue_ns;
-  worker->is_gauged = gauge_ns >= shared->gauge_ns;
-  worker->computing = (float)smaller(gauge_ns - shared->gauge_ns, shared->ungauged_ns) / (float)shared->ungauged_ns;
-  shared->gauge_ns = gauge_ns;
-  shared->ungauged_ns = 0;
+void worker_gauge(Worker *worker) {
+  worker->gauge_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) + clock_runqueue_ns() ?: 1;
 }

@@ -116,7 +116,7 @@ typedef struct {
 
 static Submission note_submit(const Node *node, const FrameRecord *frame) {
   JobRequest request;
-  if (!(pool.is_proven || probe_is_readable(node, sizeof *node)) ||
+  if (!(pool.is_proven || probe_is_readable(work_of(node), sizeof(Work))) ||
       !request_read(pool.figures.shared, node, &request)) {
     // At exit libuv queues a bare, static node to end its workers.
     if (!pool.is_proven || !probe_module((uintptr_t)node).size)
@@ -141,9 +141,12 @@ static void note_start(const Node *node) {
 
 static void note_end(void) {
   me.job_mutex = NULL;
-  worker_gauge(&me.worker, monotonic_ns());
   (void)mtx_lock(&pool.lock);
-  figures_end(&pool.figures, &me.worker);
+  while (!figures_end(&pool.figures, &me.worker)) {
+    (void)mtx_unlock(&pool.lock);
+    worker_gauge(&me.worker);
+    (void)mtx_lock(&pool.lock);
+  }
   (void)mtx_unlock(&pool.lock);
 }
 

@@ -49,8 +49,7 @@ static bool fits(const Shape *shape, const Work *work) {
 
 static const Shape *shape_of(const Node *node) {
   const Work *work = work_of(node);
-  bool straddles_pages = (uintptr_t)node % PAGE_BYTES < offsetof(Work, node);
-  if ((straddles_pages && !probe_is_readable(work, sizeof *work)) || !work->done || !work->loop)
+  if (!work->done || !work->loop)
     return NULL;
   for (size_t i = 0; i < SHAPE_COUNT; i++)
     if (proven.done[i] == work->done)

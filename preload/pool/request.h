@@ -10,5 +10,6 @@ typedef struct {
   uintptr_t callback; // a function of the code that made the request, or 0
 } JobRequest;
 
-// Adds the kind to the pool's table if it is new. Returns false when the node is no request that is known.
+// Adds the kind to the pool's table if it is new. Returns false when the node is no request that is known. The Work
+// around the node must be readable.
 bool request_read(SharedPool *pool, const Node *node, JobRequest *request);

@@ -42,6 +42,11 @@ static bool is_on_own_stack(uintptr_t address, uintptr_t top) {
   return seen.readable_from <= address;
 }
 
+static const uint64_t *end_of_near_words(const FrameRecord *frame, uintptr_t top) {
+  const uint64_t *end = (const uint64_t *)frame + NEAR_WORDS;
+  return (uintptr_t)end < top ? end : (const uint64_t *)top;
+}
+
 static const FrameRecord *frame_at(uint64_t address, const FrameRecord *inner, uintptr_t top) {
   bool is_frame = address > (uintptr_t)inner && address < top - sizeof(FrameRecord) && address % sizeof(void *) == 0;
   return is_frame ? (const FrameRecord *)address : NULL;
@@ -55,9 +60,9 @@ static bool starts_a_chain(const FrameRecord *frame, uintptr_t top) {
 
 // Node and V8 keep frame pointers. A shared libuv may not, and then has saved its caller's somewhere near.
 static const FrameRecord *find_chain(const FrameRecord *frame, uintptr_t top) {
-  const uint64_t *words = (const uint64_t *)frame;
+  const uint64_t *end = end_of_near_words(frame, top);
   const FrameRecord *nearest = NULL;
-  for (const uint64_t *word = words; word < words + NEAR_WORDS && (!nearest || word < &nearest->caller_fp); word++) {
+  for (const uint64_t *word = (const uint64_t *)frame; word < end && (!nearest || word < &nearest->caller_fp); word++) {
     const FrameRecord *candidate = frame_at(*word, (const FrameRecord *)word, top);
     if (candidate && (!nearest || candidate < nearest) && starts_a_chain(candidate, top))
       nearest = candidate;
@@ -92,13 +97,13 @@ static uint64_t mix_javascript(uint64_t hash, const FrameRecord *frame, uintptr_
 }
 
 // Without frame pointers, the return addresses are among the words that point into the code of the job's own maker.
-static uint64_t mix_native(uint64_t hash, const FrameRecord *frame, uintptr_t callback) {
+static uint64_t mix_native(uint64_t hash, const FrameRecord *frame, uintptr_t top, uintptr_t callback) {
   if (!extent_holds(seen.caller_code, callback))
     seen.caller_code = probe_code(callback);
-  const uint64_t *words = (const uint64_t *)frame;
-  for (unsigned i = 0; i < NEAR_WORDS; i++)
-    if (extent_holds(seen.caller_code, words[i]))
-      hash = mix(hash, words[i] + i);
+  Extent code = seen.caller_code;
+  for (const uint64_t *word = (const uint64_t *)frame, *end = end_of_near_words(frame, top); word < end; word++)
+    if (extent_holds(code, *word))
+      hash = mix(hash, *word);
   return hash;
 }
 
@@ -106,11 +111,10 @@ static uint64_t mix_native(uint64_t hash, const FrameRecord *frame, uintptr_t ca
 static uint64_t hash_place(const SharedThread *slot, const FrameRecord *frame, const JobRequest *request) {
   uintptr_t top = slot->stack_top;
   uintptr_t address = (uintptr_t)frame;
-  if (hints_has_python() || address + NEAR_WORDS * sizeof(uint64_t) > top ||
-      !is_on_own_stack(address - sizeof(InterpretedFrame), top))
+  if (hints_has_python() || !is_on_own_stack(address - sizeof(InterpretedFrame), top))
     return 0;
   if (!hints_has_v8())
-    return mix_native(mix(request->kind, top - address), frame, request->callback);
+    return mix_native(mix(request->kind, top - address), frame, top, request->callback);
   const FrameRecord *chain = find_chain(frame, top);
   return chain ? mix_javascript(request->kind, chain, top) : 0;
 }
