@@ -19,3 +19,7 @@ $(POOL_APPS)/addon.node: testapps/pool/addon.c
 $(BUILD)/bench/overhead/pool: bench/overhead/programs/pool.c bench/overhead/programs/clock.h
 	@mkdir -p $(@D)
 	$(CC) $(POOL_APP_FLAGS) -o $@ $< -luv
+
+$(BUILD)/tests/unit/test_pool_lane: $(BUILD)/command/preload/pool/lane.o
+$(BUILD)/tests/unit/test_pool_reader: private LDFLAGS += -Wl,--wrap=observed_send,--wrap=observed_gap,--wrap=observed_id
+-include $(BUILD)/command/preload/pool/lane.d

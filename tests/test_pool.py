@@ -1,10 +1,13 @@
 """libuv's pool in C programs: exact figures, bounded memory, unknown layouts, and the limits of check."""
 
 import math
+import os
+import signal
 import subprocess
 
 import pytest
 
+from gating import recorder_of
 from harness import wait_until
 from pools import kinds_of, only, pool_of, submitters
 
@@ -149,3 +152,38 @@ def test_a_job_that_never_starts_breaks_the_limit_on_waits(lab):
         process.wait()
     assert is_broken()
     assert kinds_of(pool_of(lab.report()))["fs.stat"]["wait_ms"]["max"] > 100
+
+
+def test_a_job_may_submit_cancel_and_fork(lab):
+    pool = pool_of(play(lab, "nested", env={"UV_THREADPOOL_SIZE": "2"})[0])
+    assert {name: (kind["jobs"], kind["cancelled"]) for name, kind in kinds_of(pool).items()} == {
+        "run_own_loop": (1, 0), "nap": (2, 1), "run_program": (1, 0)}
+    assert pool["unfinished"] == 0 and kinds_of(pool)["run_own_loop"]["run_ms"]["max"] > NAP_MS
+
+
+def play_while_the_recorder_has(lab, mishap):
+    with lab.start(lab.app("pool/scenes"), "paced", 6, stdin=subprocess.PIPE) as process:
+        assert process.stdout.readline() == "ready\n"
+        wait_until(lambda: lab.recording.exists() and lab.report()["threadpools"], "the pool")
+        recorder = recorder_of(lab)
+        os.kill(recorder, mishap)
+        try:
+            print(file=process.stdin, flush=True)
+            assert process.stdout.readline() == "done\n"
+        finally:
+            if mishap == signal.SIGSTOP:
+                os.kill(recorder, signal.SIGCONT)
+        process.communicate("\n")
+        assert process.returncode == 0
+
+
+def test_nothing_but_submitters_is_lost_while_the_recorder_is_stopped(lab):
+    play_while_the_recorder_has(lab, signal.SIGSTOP)
+    pool = pool_of(lab.report())
+    assert {name: kind["jobs"] for name, kind in kinds_of(pool).items()} == {"nap": 12, "do_nothing": 25}
+    assert [list(submitters(starvation["holders"])) for starvation in pool["starvations"]] == [[("nap", None)]] * 2
+
+
+def test_the_pool_works_on_when_the_recorder_has_died(lab):
+    play_while_the_recorder_has(lab, signal.SIGKILL)
+    assert lab.loopspy("check", "--max-queue-depth", "9", lab.recording).returncode == 2

@@ -25,6 +25,12 @@ static void run_loop(void) {
   uv_run(uv_default_loop(), UV_RUN_DEFAULT);
 }
 
+static void wait_for_line(const char *prompt) {
+  puts(prompt);
+  fflush(stdout);
+  getchar();
+}
+
 static void do_nothing(uv_work_t *request) {
   (void)request;
 }
@@ -101,8 +107,7 @@ static void hang(void) {
   static uv_fs_t request;
   hold_workers();
   uv_fs_stat(uv_default_loop(), &request, "/", uv_fs_req_cleanup);
-  puts("hung");
-  fflush(stdout);
+  wait_for_line("hung");
   run_loop();
 }
 
@@ -172,12 +177,53 @@ static void healthy(void) {
   }
 }
 
+static void paced(void) {
+  uv_queue_work(uv_default_loop(), new_work(), do_nothing, free_work);
+  run_loop();
+  wait_for_line("ready");
+  two_bursts();
+  healthy();
+  wait_for_line("done");
+}
+
+static void run_own_loop(uv_work_t *request) {
+  (void)request;
+  uv_loop_t loop;
+  uv_work_t inner[2];
+  uv_loop_init(&loop);
+  for (int i = 0; i < 2; i++)
+    uv_queue_work(&loop, &inner[i], nap, NULL);
+  uv_cancel((uv_req_t *)&inner[1]);
+  uv_run(&loop, UV_RUN_DEFAULT);
+  uv_loop_close(&loop);
+}
+
+static void run_program(uv_work_t *request) {
+  (void)request;
+  pid_t child = fork();
+  if (child == 0) {
+    uv_mutex_lock(&uv_default_loop()->wq_mutex); // which, in the parent, would end this job
+    execlp("true", "true", NULL);
+    _exit(1);
+  }
+  waitpid(child, NULL, 0);
+}
+
+// A job that submits and cancels jobs, and one that starts a program.
+static void nested(void) {
+  uv_queue_work(uv_default_loop(), new_work(), run_own_loop, free_work);
+  run_loop();
+  uv_queue_work(uv_default_loop(), new_work(), run_program, free_work);
+  run_loop();
+}
+
 int main(int argc, char **argv) {
   static const struct {
     const char *name;
     void (*play)(void);
-  } SCENES[] = {{"flood", flood}, {"churn", churn},           {"hang", hang},   {"cancel", cancel},  {"naps", naps},
-                {"twins", twins}, {"two_bursts", two_bursts}, {"forks", forks}, {"healthy", healthy}};
+  } SCENES[] = {{"flood", flood},  {"churn", churn},           {"hang", hang},   {"cancel", cancel},   {"naps", naps},
+                {"twins", twins},  {"two_bursts", two_bursts}, {"forks", forks}, {"healthy", healthy}, {"paced", paced},
+                {"nested", nested}};
   count = argc > 2 ? strtol(argv[2], NULL, 10) : 0;
   uv_sem_init(&held, 0);
   uv_sem_init(&released, 0);
