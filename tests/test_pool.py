@@ -98,8 +98,8 @@ def test_jobs_that_sleep_are_advised_a_larger_pool(lab):
 
 def test_twin_submitters_are_told_apart(lab):
     holders = submitters(only(pool_of(play(lab, "twins")[0])["starvations"])["holders"])
-    assert holders[("nap", "export_orders")] == 3
-    assert holders[("nap", "import_orders")] in (4, 5)  # the last to start holds up nobody
+    # The last to start holds up nobody, but may be summed with one that did.
+    assert holders in [{("nap", "export_orders"): 3, ("nap", "import_orders"): jobs} for jobs in (4, 5)]
 
 
 def test_two_bursts_are_two_starvations(lab):

@@ -84,8 +84,8 @@ def test_twin_submitters_are_told_apart(lab, node):
     report, _ = lab.record(node, lab.app("pool/twins.js"))
     starvation = only(pool_of(report)["starvations"])
     holders = submitters(starvation["holders"])
-    assert holders[("crypto.pbkdf2", "signUp")] == 3
-    assert holders[("crypto.pbkdf2", "logIn")] in (4, 5)  # the last to start holds up nobody
+    # The last to start holds up nobody, but may be summed with one that did.
+    assert holders in [{("crypto.pbkdf2", "signUp"): 3, ("crypto.pbkdf2", "logIn"): jobs} for jobs in (4, 5)]
 
 
 @pytest.mark.parametrize("how", ["warm", "worker"])

@@ -67,6 +67,7 @@ static void end_wait(Figures *figures, const Batch *job, const JobRequest *reque
       wait_type(now_ns - job->first_ns, request->lane, job->holdups, pool->holdups, settings.session.threshold_ns);
   if (type == SPELL_NONE)
     return;
+  figures->last_backlog_ns = now_ns;
   Spell wait = {
       .from_ns = job->first_ns, .to_ns = now_ns, .signature = job->signature, .kind = request->kind, .type = type};
   spells_add(pool, &figures->slice_start_ns, wait);

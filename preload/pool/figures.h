@@ -8,7 +8,7 @@ typedef struct {
   SharedPool *shared;
   Clock clock;
   uint32_t running_lookups;
-  uint64_t last_backlog_ns; // when a job was last held up
+  uint64_t last_backlog_ns; // when a job was last held up, or ended a long wait
   uint64_t slice_start_ns;
 } Figures;
 
