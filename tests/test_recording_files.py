@@ -18,7 +18,7 @@ WAYS_TO_SAVE = {
     "blank lines": lambda data: b"\n" + data.replace(b"\n", b"\n\n"),
     "sorted keys": lambda data: b"".join(json.dumps(json.loads(line), sort_keys=True).encode() + b"\n"
                                          for line in data.splitlines()),
-    "later additions": lambda data: data.replace(b'{"type":"block",', b'{"type":"new"}\n{"type":"block","new":[1],'),
+    "later additions": lambda data: data.replace(b'{"type":"block",', b'{"type":"block","new":[1],'),
     "all of windows": lambda data: gzip.compress(BOM + data.replace(b"\n", b"\r\n")),
 }
 
@@ -99,6 +99,8 @@ def test_refusal_names_the_file_and_the_cause(lab, change, words):
     ('{"type":"iterations","iteration_ns":{"buckets":[[9999,1]]}}', "buckets"),
     ('{"type":"iterations","start_ns":9,"end_ns":1}', "end_ns"),
     ('{"type":"jobs","pool":3}', "pool"),
+    ('{"type":"Block"}', "type"),
+    ('{"type":"block","duration_nz":5,"time":{"cpu_ns":5}}', "duration_ns"),
     ('{"type":"blo', "JSON")])
 def test_damaged_line_loses_only_itself_and_passes_no_gate(lab, line, words):
     recording = Recording()

@@ -5,6 +5,7 @@
 #include "common/buckets.h"
 #include "recording/names.h"
 #include "recording/shapes.h"
+#include "recording/times.h"
 
 // About 30 years of nanoseconds: a few such numbers add up without wrapping.
 static const double MAX_NUMBER = 1e18;
@@ -196,6 +197,8 @@ static const char *check_iterations(const Decoder *decoder, const IterationsReco
 }
 
 static const char *check_block(const Decoder *decoder, const BlockRecord *block) {
+  if (block->state != BLOCK_WITHDRAWN && !block->duration_ns && time_total_ns(&block->time))
+    return "duration_ns";
   if (block->shed && !(is_sound(&block->shed->duration_ns) && is_sound(&block->shed->own_ns)))
     return "buckets";
   return check_reference(decoder, RECORD_LOOP, block->loop);
@@ -270,5 +273,5 @@ const char *decoder_take(Decoder *decoder, const cJSON *line) {
     return take_record(decoder, (RecordType)type, line);
   if (!strcmp(name, "frame"))
     return take_frame(decoder, line);
-  return strcmp(name, "stack") ? NULL : take_stack(decoder, line);
+  return strcmp(name, "stack") ? "type" : take_stack(decoder, line);
 }

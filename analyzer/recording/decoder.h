@@ -11,5 +11,5 @@ Decoder *decoder_new(Sink sink);
 void decoder_free(Decoder *decoder);
 
 // Passes the line's record, if it is one, to the sink. Returns NULL, or the name of what is wrong with the line.
-// Types and keys that it does not know are passed over, so that a format can gain them.
+// Keys that it does not know are passed over, so that a format can gain them.
 const char *decoder_take(Decoder *decoder, const cJSON *line);
