@@ -1,10 +1,10 @@
 # make lint runs every linter; make lint-tidy and the like run one. They read the files that git knows or could add.
 # Any file in mk/ adds the include paths that its test programs need to TIDY_FLAGS.
-CI_DEBS += clang-format clang-tidy flake8 git mypy npm shellcheck
+CI_DEBS += clang-format clang-tidy flake8 git golang-go mypy npm rustfmt shellcheck
 
 sources = $(wildcard $(shell git ls-files --cached --others --exclude-standard -- $(1) 2>/dev/null))
 ESLINT := .ci/eslint/node_modules/.bin/eslint --config .ci/eslint/eslint.config.js
-LINTERS := format tidy flake8 mypy eslint shellcheck rustfmt
+LINTERS := format tidy flake8 mypy eslint shellcheck rustfmt gofmt
 
 .PHONY: lint $(LINTERS:%=lint-%)
 lint: $(LINTERS:%=lint-%)
@@ -31,3 +31,6 @@ lint-shellcheck:
 
 lint-rustfmt:
 	@$(foreach file,$(call sources,'*.rs'),rustfmt --check --edition 2021 --config max_width=120 $(file) &&) true
+
+lint-gofmt:
+	@differences=$$(gofmt -d $(call sources,'*.go') </dev/null) && test -z "$$differences" || { echo "$$differences"; false; }

@@ -26,7 +26,7 @@ MOCKS = {
 
 
 class Machine:
-    """A machine with no packages, and a copy of the checkout."""
+    """A machine with no packages, and a checkout with a mk/ and a build/ of its own."""
 
     def __init__(self, folder):
         self.state, self.checkout, self.mocks = folder / "state", folder / "checkout", folder / "mocks"
@@ -36,7 +36,10 @@ class Machine:
         for name, script in MOCKS.items():
             (self.mocks / name).write_text(f"#!/bin/bash\n{script}\n")
             (self.mocks / name).chmod(0o755)
-        shutil.copytree(ROOT, self.checkout, ignore=shutil.ignore_patterns("build", ".*", "node_modules"))
+        shutil.copytree(ROOT / "mk", self.checkout / "mk")
+        for entry in ROOT.iterdir():
+            if entry.name not in ("mk", "build"):
+                (self.checkout / entry.name).symlink_to(entry)
         (self.checkout / "mk/probe.mk").write_text("probe: ; @echo libraries: $(COMMAND_LIBS)\n")
 
     def make(self, *arguments):
