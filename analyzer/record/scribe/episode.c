@@ -53,7 +53,8 @@ static void explain_call(Moment *moment, const Call *call) {
 static bool is_faulting(const Episode *episode, const Moment *moment) {
   const Moment *last = episode->moments->len ? episode_moment(episode, episode->moments->len - 1) : NULL;
   return last && moment->major_faults > last->major_faults &&
-         (moment->major_faults - last->major_faults) * CPU_PER_FAULT_NS > moment->schedule.cpu_ns - last->schedule.cpu_ns;
+         (moment->major_faults - last->major_faults) * CPU_PER_FAULT_NS >
+             moment->schedule.cpu_ns - last->schedule.cpu_ns;
 }
 
 void episode_add(Episode *episode, const Sighting *sighting, const NamedTrace *named) {
@@ -64,7 +65,7 @@ void episode_add(Episode *episode, const Sighting *sighting, const NamedTrace *n
                    .schedule = sighting->schedule,
                    .state = sighting->state,
                    .major_faults = sighting->major_faults,
-.named = *named,
+                   .named = *named,
                    .call_start_ns = sighting->call.start_ns,
                    .callback = named->callback ? named->callback : sighting->batch};
   stack_ref(moment.named.stack);
@@ -128,6 +129,13 @@ static GArray *gather_samples(const Episode *episode, const Part *part) {
   return samples;
 }
 
+// A short callback that has to wait for a core is still short.
+static uint64_t own_time_between(const Moment *first, const Moment *last) {
+  bool has_cpu_time = first->schedule.cpu_ns && first->schedule.cpu_ns <= last->schedule.cpu_ns;
+  return last->state == THREAD_RUNNABLE && has_cpu_time ? last->schedule.cpu_ns - first->schedule.cpu_ns
+                                                        : last->time_ns - first->time_ns;
+}
+
 static bool has_many_callbacks(const Episode *episode, const Part *part) {
   unsigned known = 0;
   unsigned callbacks = 0;
@@ -142,7 +150,7 @@ static bool has_many_callbacks(const Episode *episode, const Part *part) {
       first_of_callback = moment;
       callbacks++;
     }
-    longest_ns = MAX(longest_ns, moment->time_ns - first_of_callback->time_ns);
+    longest_ns = MAX(longest_ns, own_time_between(first_of_callback, moment));
   }
   return callbacks >= FEWEST_CALLBACKS && 2 * known > part->end - part->first &&
          longest_ns < MIN(scribe_threshold_ns(), (part->end_ns - part->start_ns) / 4);
