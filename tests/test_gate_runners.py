@@ -30,7 +30,8 @@ def run_of(*spans, step=2.5):
 
 @pytest.mark.parametrize("stack", [
     [APP, REQUIRE, TEST, REQUIRE], [*TRANSFORM, REQUIRE, TEST, CALL], TRANSFORM[:1], [REPORT], [REPORT, CALL],
-], ids=["loading", "compiling in a test", "a cut stack", "the runner", "the runner after a test"])
+    [APP, package("runModule", "vite-node/dist/client.mjs")],
+], ids=["loading", "compiling in a test", "a cut stack", "the runner", "the runner after a test", "Vitest's loading"])
 def test_the_runners_work_is_left_out(lab, stack):
     assert "test runner" in check(lab, run_of((900, stack, 0)), *LIMIT, expect=PASSED)
     check(lab, lab.recording, *LIMIT, "--include-startup", expect=BROKEN)
@@ -69,3 +70,12 @@ def test_each_test_is_judged_apart(lab, spans, status):
 def test_samples_too_sparse_to_find_a_test_do_not_pass(lab):
     recording = run_of((9000, [APP, REQUIRE], 0), step=250)
     assert "LOOPSPY_INTERVAL=2.5ms" in check(lab, recording, *LIMIT, expect=UNJUDGED)
+
+
+def test_a_saved_baseline_knows_a_slow_test_that_loading_outweighs(lab):
+    def suite(test_ms):
+        return run_of((900, [REPORT], 0), (test_ms, [APP, TEST, CALL], 1))
+
+    check(lab, suite(150), *LIMIT, "--save-baseline", "main.json", expect=BROKEN)
+    check(lab, suite(160), *LIMIT, "--baseline", "main.json", expect=PASSED)
+    check(lab, suite(300), *LIMIT, "--baseline", "main.json", expect=BROKEN)

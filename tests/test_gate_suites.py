@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import stat
 import sys
 
 import pytest
@@ -26,7 +27,9 @@ PLANTS = ["first", *(pytest.param(plant, marks=pytest.mark.stress) for plant in 
 @pytest.fixture(scope="module")
 def shop(stage):
     folder = stage / "testapps/gate/shop"
-    if RUNNERS.exists():
+    if all(parent.stat().st_mode & stat.S_IXOTH for parent in RUNNERS.parents):
+        (folder / "node_modules").symlink_to(RUNNERS)
+    elif RUNNERS.exists():
         shutil.copytree(RUNNERS, folder / "node_modules", symlinks=True)
     return folder
 

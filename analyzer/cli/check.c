@@ -10,6 +10,7 @@
 #include "cli/supervise.h"
 #include "common/settings.h"
 #include "record/control.h"
+#include "reports/json.h"
 #include "reports/verdict.h"
 
 static const int EXIT_STATUSES[OUTCOME_COUNT] = {
@@ -18,10 +19,15 @@ static const int EXIT_STATUSES[OUTCOME_COUNT] = {
     [OUTCOME_COMMAND_FAILED] = EXIT_COMMAND_FAILED,
 };
 
+static void write_baseline(const Verdict *verdict, FILE *out) {
+  json_write(verdict->report, out);
+}
+
 static const struct {
   OptionId option;
   void (*write)(const Verdict *verdict, FILE *out);
-} FILES[] = {{OPTION_JUNIT, verdict_write_junit}, {OPTION_SARIF, verdict_write_sarif}};
+} FILES[] = {
+    {OPTION_JUNIT, verdict_write_junit}, {OPTION_SARIF, verdict_write_sarif}, {OPTION_SAVE_BASELINE, write_baseline}};
 
 static bool check_operands(const Arguments *arguments, GError **error) {
   if (arguments->program && arguments->operands->len)
@@ -37,8 +43,10 @@ static bool check_operands(const Arguments *arguments, GError **error) {
 
 static bool check_files(const Arguments *arguments, const Policy *policy, GError **error) {
   const char *inputs[] = {policy->config, arguments_text(arguments, OPTION_BASELINE), NULL};
+  const char *config_alone[] = {policy->config, NULL};
   for (size_t i = 0; i < G_N_ELEMENTS(FILES); i++)
-    if (!output_may_replace(arguments_text(arguments, FILES[i].option), inputs, error))
+    if (!output_may_replace(arguments_text(arguments, FILES[i].option),
+                            FILES[i].option == OPTION_SAVE_BASELINE ? config_alone : inputs, error))
       return false;
   return true;
 }

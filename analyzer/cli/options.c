@@ -55,6 +55,9 @@ const Option OPTIONS[OPTION_COUNT] = {
 
   [OPTION_BASELINE] = {"baseline", "Accept the findings of this recording or JSON report unless they have got worse.",
     .type = {VALUE_FILE}, .commands = CHECK, .in_config = true},
+  [OPTION_SAVE_BASELINE] = {"save-baseline", "Also write the JSON report of the blocks as they were judged, test by "
+                                             "test, for a later --baseline.",
+    .type = {VALUE_FILE}, .commands = CHECK},
   [OPTION_TOLERANCE] = {"tolerance", "How much a finding's longest block may grow before it is worse: 25% or 30ms.",
     "25%", .type = {VALUE_MARGIN}, .commands = CHECK | DIFF, .in_config = true},
   [OPTION_JUNIT] = {"junit", "Also write the verdict as JUnit XML.",

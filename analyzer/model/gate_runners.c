@@ -34,16 +34,21 @@ static const struct {
     {"/_pytest/assertion/rewrite.py", "_rewrite_test", PART_TRANSFORM, true},
 
     {"/node_modules/jest-runtime/", NULL, PART_LOADER, true},
+    {"/node_modules/vite-node/", NULL, PART_LOADER, false},
     {"node:internal/modules/", NULL, PART_LOADER, false},
     {"importlib._bootstrap", NULL, PART_LOADER, false},
 
     {"/node_modules/jest", NULL, PART_RUNNER, true},
     {"/node_modules/@jest/", NULL, PART_RUNNER, true},
     {"/node_modules/mocha/", NULL, PART_RUNNER, true},
+    {"/node_modules/vitest/", NULL, PART_RUNNER, true},
+    {"/node_modules/@vitest/", NULL, PART_RUNNER, true},
+    {"/node_modules/tinypool/", NULL, PART_RUNNER, false},
     {"node:internal/test_runner/", NULL, PART_RUNNER, true},
     {"/_pytest/", NULL, PART_RUNNER, true},
 
     {"/node_modules/@babel/", NULL, PART_COMPILER, false},
+    {"/node_modules/vite/", NULL, PART_COMPILER, false},
     {"/node_modules/typescript/", NULL, PART_COMPILER, false},
 };
 
@@ -58,7 +63,7 @@ static size_t row_of(const Frame *frame) {
 }
 
 bool runner_is_named(const char *process) {
-  return process && g_regex_match_simple("^node(js)? _?(jest|mocha)(\\.[cm]?js)?$", process, G_REGEX_RAW, 0);
+  return process && g_regex_match_simple("^node(js)? _?(jest|mocha|vitest)(\\.[cm]?js)?$", process, G_REGEX_RAW, 0);
 }
 
 bool runner_is_in(const Stack *stack) {
