@@ -4,8 +4,8 @@ import re
 import subprocess
 from pathlib import Path
 
-# Low enough for a planted block to be the program's own on a busy machine.
-LOW_THRESHOLD = {"LOOPSPY_THRESHOLD": "10ms"}
+# On a busy machine too, a planted block is then the program's own and has many samples.
+CLOSE_WATCH = {"LOOPSPY_THRESHOLD": "10ms", "LOOPSPY_INTERVAL": "4ms"}
 
 
 def marked_line(script, name):

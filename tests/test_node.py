@@ -6,7 +6,7 @@ import signal
 import pytest
 
 from harness import wait_until
-from node_truth import LOW_THRESHOLD, blocks_of, javascript, marked_place, only_block, place, stripped
+from node_truth import CLOSE_WATCH, blocks_of, javascript, marked_place, only_block, place, stripped
 from runtimes import NODES, SYSTEM_NODE, every_node
 
 # Stripped copies of the oldest and the newest have neither the names of V8's insides nor those of libuv's.
@@ -47,7 +47,7 @@ PHASES = {
 
 def record_build(lab, node, strip, script):
     program, variables = stripped(lab, node) if strip else (node, {})
-    report, truths = lab.record(program, script, env=LOW_THRESHOLD | variables)
+    report, truths = lab.record(program, script, env=CLOSE_WATCH | variables)
     assert report["gaps"] == []
     return report, {truth["name"]: truth["ms"] for truth in truths}
 
@@ -87,13 +87,21 @@ def test_phases_and_stages(lab, node, strip):
 
 
 @every_node
+def test_chains_that_only_reschedule(lab, node):
+    script = lab.app("node/chains.js")
+    report, _ = lab.record(node, script, env=CLOSE_WATCH)
+    assert only_block(report, script, "tick")[0]["phase"] == "next-tick"
+    assert only_block(report, script, "react")[0]["phase"] == "microtasks"
+
+
+@every_node
 @pytest.mark.parametrize("kind", ["plain", "awaits"])
 def test_es_module(lab, node, kind):
     folder = lab.folder / "a b%é"  # which its file: URL escapes
     folder.mkdir()
     for name in ("module.mjs", "planted.js"):
         (folder / name).write_bytes(lab.app(f"node/{name}").read_bytes())
-    report, _ = lab.record(node, folder / "module.mjs", kind, env=LOW_THRESHOLD)
+    report, _ = lab.record(node, folder / "module.mjs", kind, env=CLOSE_WATCH)
     stages = {"atTopLevel": "startup", "inTimer": "running", "beforeExit": "running", "underExit": "shutdown"}
     assert {name: only_block(report, folder / "module.mjs", name)[0]["stage"] for name in stages} == stages
 
@@ -102,7 +110,7 @@ def test_es_module(lab, node, kind):
 @pytest.mark.parametrize("kind", ["sync", "async"])
 def test_a_test_is_running(lab, node, kind):
     script = lab.app("node/suite.js")
-    report, _ = lab.record(node, script, kind, env=LOW_THRESHOLD)
+    report, _ = lab.record(node, script, kind, env=CLOSE_WATCH)
     assert only_block(report, script, "inTest")[0]["stage"] == "running"
 
 
@@ -121,7 +129,7 @@ def test_read_that_never_ends(lab, node):
 @every_node
 def test_workers_and_cluster(lab, node):
     script = lab.app("node/loops.js")
-    report, _ = lab.record(node, script, env=LOW_THRESHOLD)
+    report, _ = lab.record(node, script, env=CLOSE_WATCH)
     loops = {loop["id"]: loop for loop in report["loops"]}
     worker, server, forked = (loops[only_block(report, script, name)[0]["loop"]]
                               for name in ("inWorker", "inServingWorker", "inClusterWorker"))
@@ -135,9 +143,9 @@ def test_workers_and_cluster(lab, node):
 def test_full_collection(lab, node, strip):
     program, variables = stripped(lab, node) if strip else (node, {})
     report, (truth,) = lab.record(program, "--expose-gc", "--single-threaded-gc", lab.app("node/collect.js"),
-                                  env=LOW_THRESHOLD | variables)
+                                  env=CLOSE_WATCH | variables)
     block = max(report.blocks(), key=lambda block: block["time_ms"]["gc"])
-    assert report.finding_of(block)["cause"] == "gc"
+    assert (report.finding_of(block)["cause"], report.finding_of(block)["culprit"]) == ("gc", None)
     assert block["duration_ms"] >= truth["ms"]
     assert block["time_ms"]["gc"] > block["own_ms"] / 2
 
@@ -146,7 +154,7 @@ def test_full_collection(lab, node, strip):
 def test_inline_source_stays_out(lab, how):
     source = "setTimeout(function inline() { 'hunter2'; for (let i = 0; i < 2e8; i++); }, 15)"
     arguments = ["-e", source if how == "eval" else f'import("data:text/javascript,{source}")']
-    report, _ = lab.record(SYSTEM_NODE, *arguments, env=LOW_THRESHOLD)
+    report, _ = lab.record(SYSTEM_NODE, *arguments, env=CLOSE_WATCH)
     ((_, finding),) = blocks_of(report, "inline")
     assert finding["culprit"]["file"] == ("[eval]" if how == "eval" else "[inline]")
     assert "hunter2" not in lab.recording.read_text()

@@ -6,13 +6,14 @@ import subprocess
 
 import pytest
 
-from node_truth import LOW_THRESHOLD, blocks_of, copy_of_v8, javascript, marked_place, only_block, place
+from node_truth import CLOSE_WATCH, blocks_of, copy_of_v8, javascript, marked_place, only_block, place
 from runtimes import SYSTEM_NODE, every_node
 
 TYPESCRIPT = "/usr/share/nodejs/typescript"
 NEVER_OPTIMISE = ["--max-optimized-bytecode-size=0", "--no-maglev"]
 TIERS = {
     "interpreter": [*NEVER_OPTIMISE, "--no-sparkplug"],
+    "interpreter-for-perf": [*NEVER_OPTIMISE, "--no-sparkplug", "--interpreted-frames-native-stack"],
     "baseline": [*NEVER_OPTIMISE, "--always-sparkplug"],
     "maglev": ["--maglev", "--no-turbofan"],
     "turbofan": ["--no-maglev"],
@@ -32,17 +33,32 @@ def test_tier(lab, node, tier):
             pytest.skip("Maglev came with Node 22")
         flags = [flag for flag in flags if "maglev" not in flag]
     script = lab.app("node/tiers.js")
-    report, _ = lab.record(node, *flags, script, env=LOW_THRESHOLD)
+    report, _ = lab.record(node, *flags, script, env=CLOSE_WATCH)
     frames = javascript(only_block(report, script, "mix")[1])
     assert [place(frame) for frame in frames[:4]] == [marked_place(script, name)
                                                       for name in ("mix", "step", "round", "crunch")]
 
 
 @every_node
+def test_under_code_coverage(lab, node):
+    script = lab.app("node/tiers.js")
+    report, _ = lab.record(node, script, env=CLOSE_WATCH | {"NODE_V8_COVERAGE": lab.folder})
+    assert place(javascript(only_block(report, script, "mix")[1])[1]) == marked_place(script, "step")
+
+
+@every_node
+def test_short_lived_closures_keep_their_names(lab, node):
+    lab.record(node, lab.app("node/churn.js"), env=CLOSE_WATCH | {"LOOPSPY_INTERVAL": "1ms"})
+    folded = lab.loopspy("report", "--format", "folded", lab.recording).stdout
+    calls = set(re.findall(r"\b(\w+)Outer [^;]*;(\w+)Inner ", folded))
+    assert calls == {("red", "red"), ("blue", "blue")}
+
+
+@every_node
 @pytest.mark.parametrize("depth", [200, 5000])
 def test_deep_stack_keeps_its_order_and_both_ends(lab, node, depth):
     script = lab.app("node/deep.js")
-    report, _ = lab.record(node, script, depth, env=LOW_THRESHOLD)
+    report, _ = lab.record(node, script, depth, env=CLOSE_WATCH)
     names = [frame["function"] or "?" for frame in only_block(report, script, "bottom")[1]["stack"]]
     assert names.count("descend") == depth if depth == 200 else names.count("descend") >= 250
     in_order = ["bottom", "descend", "reviver", "JSON.parse", "outermost", "processTimers", "uv_run"]
@@ -81,7 +97,7 @@ def test_3_ms_block_gets_its_function(lab, node):
 def anonymous_findings(lab, source):
     script = lab.folder / "closures.js"
     script.write_text(source.replace("./planted", str(lab.app("node/planted"))))
-    report, _ = lab.record(SYSTEM_NODE, script, env=LOW_THRESHOLD)
+    report, _ = lab.record(SYSTEM_NODE, script, env=CLOSE_WATCH)
     return [finding["id"] for _, finding in blocks_of(report, "(anonymous)")]
 
 
@@ -97,7 +113,7 @@ def test_lines_count_as_javascript_does(lab):
     script = lab.folder / "endings.js"
     script.write_bytes("\ufeff// 𝄞 été\r\n\r/*\u2028*/\nsetTimeout(function été() { for (let i = 0; i < 2e8; i++); }, 15);"
                        .encode())
-    report, _ = lab.record(SYSTEM_NODE, script, env=LOW_THRESHOLD)
+    report, _ = lab.record(SYSTEM_NODE, script, env=CLOSE_WATCH)
     assert [place(finding["culprit"]) for _, finding in blocks_of(report, "été")] == [("été", str(script), 5)]
 
 
@@ -112,7 +128,7 @@ def claim_small_pointers(original, copy):
 
 def test_unknown_layout_gives_native_frames_and_a_gap(lab):
     program, variables = copy_of_v8(lab, SYSTEM_NODE, claim_small_pointers)
-    report, (truth,) = lab.record(program, lab.app("node/tiers.js"), env=LOW_THRESHOLD | variables)
+    report, (truth,) = lab.record(program, lab.app("node/tiers.js"), env=CLOSE_WATCH | variables)
     assert any("compresses pointers" in gap["why"] for gap in report["gaps"])
     assert report["summary"]["max_block_ms"] >= truth["ms"]
     assert not any(javascript(finding) for finding in report["findings"])

@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 
-from node_truth import LOW_THRESHOLD, blocks_of, javascript, marked_place, only_block, place
+from node_truth import CLOSE_WATCH, blocks_of, javascript, marked_place, only_block, place
 from runtimes import SYSTEM_NODE, every_node
 
 BUNDLE = ["esbuild", "src/shop.ts", "--bundle", "--platform=node", "--outfile=dist/shop.js"]
@@ -29,7 +29,7 @@ def build(lab, *command):
 
 
 def record(lab, node=SYSTEM_NODE):
-    return lab.record(node, "dist/shop.js", env=LOW_THRESHOLD)[0]
+    return lab.record(node, "dist/shop.js", env=CLOSE_WATCH)[0]
 
 
 def assert_original(report, project):

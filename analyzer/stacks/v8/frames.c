@@ -94,14 +94,14 @@ static const GArray *locate(const Decoder *decoder, const V8Frame *frame, V8Valu
   bool generated = is_generated(decoder, frame->pc);
   if (generated)
     frames = at_pc(decoder, shared, frame->pc, frame->is_top ? V8_SITE_PC : V8_SITE_RETURN);
-  // Code that a frame returns to is that frame's own, so the function's address must have been reused.
-  if (generated && !frames && !frame->is_top)
-    return NULL;
   if (!frames && frame->is_top)
     frames = under_frameless_callee(decoder, frame, shared);
   if (!frames && frame->kind == V8_FRAME_FUNCTION)
     frames = in_interpreter(decoder, frame, shared);
-  return frames ? frames : at_pc(decoder, shared, 0, V8_SITE_FUNCTION);
+  // Code that a frame returns to is its own or a copy of the interpreter, unless the function's address was reused.
+  if (frames || (generated && !frame->is_top))
+    return frames;
+  return at_pc(decoder, shared, 0, V8_SITE_FUNCTION);
 }
 
 // The methods of strings that take either a string or a regular expression.
