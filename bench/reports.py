@@ -67,12 +67,12 @@ def measure_page(folder: Path) -> float:
     return shown_s
 
 
-def merges_exactly(folder: Path, repeats: int) -> bool:
+def merges_exactly(folder: Path) -> bool:
     counts = [400 + host for host in range(FLEET_SIZE)]
     recordings = [make_recording(folder / f"{host}.jsonl", count, host) for host, count in enumerate(counts)]
     for host, path in enumerate(recordings):
         path.write_text(path.read_text().replace('"host":"web-1"', f'"host":"web-{host}"', 1))
-    measure_formats(f"{FLEET_SIZE} recordings of {sum(counts):,} blocks in all", recordings, folder, repeats)
+    measure_formats(f"{FLEET_SIZE} recordings of {sum(counts):,} blocks in all", recordings, folder, 1)
     measure_page(folder)
     report = json.loads((folder / "json.json").read_text())
     metrics = (folder / "prometheus.prometheus").read_text().splitlines()
@@ -100,9 +100,9 @@ def main() -> int:
         folder = Path(name)
         for blocks in (SMALL, LARGE) if quick else (SMALL, LARGE, HUGE):
             recording = make_recording(folder / "run.jsonl", blocks)
-            costs[blocks] = measure_formats(f"{blocks:,} blocks", [recording], folder, repeats)
+            costs[blocks] = measure_formats(f"{blocks:,} blocks", [recording], folder, 1 if blocks == HUGE else repeats)
             shown_s[blocks] = measure_page(folder)
-        is_exact = merges_exactly(folder, repeats)
+        is_exact = merges_exactly(folder)
 
     large = costs[LARGE]
     print()

@@ -228,6 +228,14 @@ def test_a_report_of_several_days_has_dates(page):
     assert page.text("#range") == "01-15 08:00:00 to 01-17 08:00:10 UTC (48 h 0 min)"
 
 
+def test_time_that_was_not_recorded_does_not_look_idle(page):
+    later = incident(started_s=STARTED_UNIX_S + 30, host="web-2").save(page.lab.folder / "later.jsonl")
+    page.open(incident(), later, "--process", "mailer")
+    assert page.pixel(0.06, 50) != page.pixel(0.56, 50)
+    page.point(0.56).perform()
+    assert page.text("#tooltip").endswith(", not recorded")
+
+
 def test_the_theme_follows_the_system_and_the_button(page):
     page.open(incident(), scheme="dark")
     assert page.pixel(0.25, 50) == "#20252e"

@@ -37,8 +37,12 @@ function ticks(width) {
   return times.map((time) => [Math.round(xOf(time, width)), timeText(time, last, lead)]);
 }
 
-function drawTrack(context, width, top, height) {
-  drawBox(context, "well", 0, top, width, height);
+// The track is blank outside the time that was watched, which must not look like idle time.
+function drawTrack(context, width, top, height, watched = report) {
+  if (isInView(watched)) {
+    const [left, length] = extentOf(watched, width);
+    drawBox(context, "well", left, top, length, height);
+  }
   ticks(width).forEach(([x]) => drawBox(context, "line", x, top, 1, height));
 }
 
@@ -64,7 +68,7 @@ function heightOf({ start, end }) {
 }
 
 // Of the blocks that start in one pixel, the longest is drawn.
-function drawBlocks(context, blocks, selected, width) {
+function drawBlocks(context, blocks, { selected, width, hasNames }) {
   const longestAt = new Array(width);
   for (const block of blocks.filter(isInView)) {
     const x = Math.max(Math.floor(xOf(block.start, width)), 0);
@@ -80,7 +84,7 @@ function drawBlocks(context, blocks, selected, width) {
     context.globalAlpha = block.finding.apart ? 0.4 : 1;
     drawBox(context, block.cause, left, top, length > 4 ? length - 1 : length, height);
     context.globalAlpha = 1;
-    const name = block.finding.apart ?? block.finding.culprit?.name;
+    const name = hasNames && (block.finding.apart ?? block.finding.culprit?.name);
     if (name && height >= 16 && length > 30 && context.measureText(name).width < length - 8) {
       drawText(context, block.finding.apart ? "text" : "card", name, left + 4, top + 9);
     }
@@ -122,18 +126,20 @@ export function loopLane(loop, blocks, selectedBlock) {
     height: BLOCKS_HEIGHT + (loop ? 2 + BUSY_HEIGHT : 0),
     draw(context, width) {
       const selected = selectedBlock();
-      drawTrack(context, width, 0, BLOCKS_HEIGHT);
-      drawBlocks(context, blocks, blocks.includes(selected) && isInView(selected) && selected, width);
+      const isHere = blocks.includes(selected) && isInView(selected);
+      drawTrack(context, width, 0, BLOCKS_HEIGHT, loop);
+      drawBlocks(context, blocks, { selected: isHere && selected, width, hasNames: Boolean(loop) });
       if (loop) {
-        drawTrack(context, width, BLOCKS_HEIGHT + 2, BUSY_HEIGHT);
+        drawTrack(context, width, BLOCKS_HEIGHT + 2, BUSY_HEIGHT, loop);
         drawSeries(context, "busy", loop.busy, { width, bottom: this.height, scale: BUSY_HEIGHT / 100 });
       }
     },
     at(time, slack) {
       const block = nearest(blocks, time, slack);
-      const busy = loop && valueAt(loop.busy, time);
+      const busy = loop && time >= loop.start && time <= loop.end ? valueAt(loop.busy, time) ?? 0 : undefined;
       const where = block && !loop && el("div.quiet", loopText(block.loop));
-      return { block, nodes: block ? [blockNodes(block), where] : [timeText(time), busy >= 0 && `, ${busy}% busy`] };
+      const state = loop && (busy >= 0 ? `, ${busy}% busy` : ", not recorded");
+      return { block, nodes: block ? [blockNodes(block), where] : [timeText(time), state] };
     },
   };
 }
@@ -144,7 +150,8 @@ export function poolLane(pool) {
     title: [el("b", "Thread pool"), el("span.quiet", facts)],
     height: DEPTH_HEIGHT + 5,
     draw(context, width) {
-      drawTrack(context, width, 0, DEPTH_HEIGHT);
+      const { start, step, values } = pool.depth;
+      drawTrack(context, width, 0, DEPTH_HEIGHT, { start, end: start + step * values.length });
       const scale = (DEPTH_HEIGHT - 4) / Math.max(pool.maxDepth, 1);
       drawSeries(context, "depth", pool.depth, { width, bottom: DEPTH_HEIGHT, scale });
       for (const [left, length] of pool.starvations.filter(isInView).map((stretch) => extentOf(stretch, width))) {

@@ -41,8 +41,9 @@ function clockButton() {
 function pageHeader() {
   const when = el("span.quiet");
   const host = report.hosts.length === 1 ? ` on ${report.hosts[0]}` : "";
+  const length = durationText(report.duration).replaceAll(" ", "\u00a0");
   const started = () => `${timeText(report.start, "second", "year")} ${zoneText()}`;
-  on("paint", () => fill(when, [host, started(), durationText(report.duration)].join(" · ")));
+  on("paint", () => fill(when, [host, started(), length].join(" · ")));
   return el("header", el("b.brand", "loopspy"), el("p", report.title, when),
     el("div.tools", clockButton(), themeButton()));
 }

@@ -28,7 +28,7 @@ function poolItem(pool) {
     figures([
       ["Threads", countText(pool.size), `${pool.meanBusy.toFixed(1)} busy on average`],
       ["Jobs", countText(pool.jobs), pool.unfinished > 0 && `${countText(pool.unfinished)} unfinished`],
-      ["Greatest queue depth", countText(pool.maxDepth), `${pool.meanDepth.toFixed(1)} on average`],
+      ["Deepest queue", countText(pool.maxDepth), `${pool.meanDepth.toFixed(1)} on average`],
       ["Longest wait", durationText(pool.longestWait), countText(pool.starvations.length, "starvation")],
     ]),
     pool.advice && el("p", pool.advice),

@@ -61,11 +61,12 @@ function laneElement(lane) {
   return el("div.lane", lane.title && el("div.lane-name", lane.title), canvas);
 }
 
-// The most blocked loops come first, each with its process's pools.
+// The most blocked loops come first, each with its process's pools. Among many, the selected block's leads.
 function lanesInOrder() {
   const blocksOf = Map.groupBy(view.blocks, ({ loop }) => loop);
   const poolsOf = Map.groupBy(report.pools.filter(isOfChosenProcess), ({ process }) => process);
-  const lanes = report.loops.filter(isOfChosenProcess).flatMap((loop) => {
+  const isSelected = (loop) => loop === selectedBlock?.loop && report.loops.length + report.pools.length > FIRST_LANES;
+  const lanes = report.loops.filter(isOfChosenProcess).sort((a, b) => isSelected(b) - isSelected(a)).flatMap((loop) => {
     const pools = poolsOf.get(loop.process) ?? [];
     poolsOf.delete(loop.process);
     return [loopLane(loop, blocksOf.get(loop) ?? [], () => selectedBlock), ...pools.map(poolLane)];
@@ -130,6 +131,7 @@ export function timelineSection() {
   on("select", (block) => {
     zoomAround(block);
     selectBlock(block);
+    layOutLanes();
     tracks.focus({ preventScroll: true });
   });
   const keys = (names) => [...names].map((name) => [el("kbd", name), " "]);

@@ -66,7 +66,7 @@ function summaryFigures(longest) {
     summary.blockCount > 0 && ["Longest block", durationText(summary.longestBlock), when],
     summary.blockCount > 0 &&
       ["Blocked", durationText(summary.blocked), `${percentText(summary.blocked / summary.observed)} of the time`],
-    ["Delay p99", durationText(summary.delayP99), "an event's wait for the loop"],
+    ["Delay p99", durationText(summary.delayP99), "a new event's wait"],
     ["Busy", percentText(summary.utilization), countText(mainLoops, "loop")],
     pools.length > 0 && ["Queue depth", countText(depth), "thread pool, at most"],
   ]);
