@@ -22,8 +22,8 @@ def executors(report):
     return [pool for pool in report["threadpools"] if pool["kind"] == "ThreadPoolExecutor"]
 
 
-def agrees(measured_ms, true_ms):
-    return true_ms * LATE_SHARE <= measured_ms <= true_ms + EARLY_MS
+def agrees(measured_ms, true_ms, untimed_ms=0):
+    return true_ms * LATE_SHARE <= measured_ms <= true_ms + untimed_ms + EARLY_MS
 
 
 def counts(groups):
@@ -36,7 +36,7 @@ def test_starvation(lab, python, loop):
     report, (pool,), jobs = record(lab, python, "starve", loop=loop)
     assert (pool["size"], pool["sampled"], pool["queue_depth"]["max"]) == (4, True, 5)
     assert counts(pool["by_kind"]) == {"download": 8, "read": 1}
-    assert agrees(pool["run_ms"]["max"], max(job["run_ms"] for job in jobs))
+    assert agrees(pool["run_ms"]["max"], max(job["run_ms"] for job in jobs), jobs[0]["core_wait_ms"])
     (starvation,) = pool["starvations"]
     assert counts(starvation["holders"]) == {"download": 8}
     assert counts(starvation["waiters"]) == {"read": 1, "download": 4}
@@ -69,6 +69,13 @@ def test_reused_addresses_do_not_make_a_starvation(lab, python):
     assert pool["queue_depth"]["max"] == 0
     assert 0 < pool["jobs"] <= len(jobs)
     assert pool["starvations"] == [] or longest_ms >= report["summary"]["threshold_ms"] - EARLY_MS
+
+
+@every_python
+@pytest.mark.parametrize("seconds", [1, pytest.param(20, marks=pytest.mark.stress)])
+def test_jobs_that_are_freed_while_they_are_read_get_no_wrong_name(lab, python, seconds):
+    _, (pool,), _ = record(lab, python, "churn", seconds)
+    assert counts(pool["by_kind"]).keys() - {"unknown"} == {"time.sleep"}
 
 
 def test_executors_that_follow_one_another_share_a_record(lab):

@@ -6,6 +6,7 @@ import functools
 import sys
 import threading
 import time
+from pathlib import Path
 
 from truth import serve, tell
 
@@ -64,6 +65,13 @@ async def healthy():
         await asyncio.gather(*(asyncio.to_thread(download, time.monotonic(), 0.003) for _ in range(3)))
 
 
+async def churn():
+    use_pool(8)
+    deadline = time.monotonic() + float(sys.argv[3])
+    while time.monotonic() < deadline:
+        await asyncio.gather(*(asyncio.to_thread(time.sleep, 0) for _ in range(32)))
+
+
 async def pool_per_request():
     for _ in range(5):
         pool = concurrent.futures.ThreadPoolExecutor(2)
@@ -87,9 +95,17 @@ async def hang():
     await asyncio.gather(asyncio.to_thread(time.sleep, 600), asyncio.to_thread(download, 0))
 
 
+def core_wait_ms():
+    """A worker holds its job a little longer than the function runs, and all the longer if threads wait for a core."""
+    return sum(int(path.read_text().split()[1]) for path in Path("/proc/self/task").glob("*/schedstat")) / 1e6
+
+
 async def main():
+    before_ms = core_wait_ms()
     await globals()[sys.argv[2]]()
     await asyncio.sleep(0.1)
+    if jobs:
+        jobs[0]["core_wait_ms"] = core_wait_ms() - before_ms
 
 
 serve(main)

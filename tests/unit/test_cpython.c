@@ -87,7 +87,7 @@ static int start(void **state) {
   specimen->target = target_open(specimen->pid);
   assert_true(interpreter_find(specimen->target, &specimen->interpreter));
   assert_null(specimen->interpreter.trouble);
-  specimen->memory = capture_from_copy(specimen->target, &(Registers){0}, NULL, 0, NULL);
+  specimen->memory = page_cache_new(specimen->target);
   specimen->heap = heap_of_capture(&specimen->interpreter, specimen->memory);
   return 0;
 }
@@ -127,7 +127,7 @@ static char *describe_stack(const Heap *heap, uint64_t thread_state) {
 
 static void append_job(GString *text, const Heap *heap, uint64_t item) {
   g_autofree char *name = work_item_stamp(heap, item) ? work_item_name(heap, item) : NULL;
-  g_string_append_printf(text, " %s", name ? name : "?");
+  g_string_append_printf(text, " %s", name && work_item_has_lasted(heap, heap, item) ? name : "?");
 }
 
 // "size running queued queued ..."

@@ -53,27 +53,52 @@ static GHashTable *group_by_queue(GHashTable *hands) {
   return groups;
 }
 
-GHashTable *crew_update(Crew *crew, const Heap *heap, uint64_t now_ns) {
-  g_autoptr(GArray) threads = g_array_new(false, false, sizeof(PythonThread));
-  if (!threads_read(heap, threads))
-    return NULL;
-  GHashTable *hands = new_hands();
-  for (guint i = 0; i < threads->len; i++) {
-    Hand *hand = take_hand(crew, g_array_index(threads, PythonThread, i), now_ns);
-    examine(hand, heap, now_ns);
-    g_hash_table_insert(hands, GSIZE_TO_POINTER(hand->thread.id), hand);
-  }
-  g_hash_table_unref(crew->hands);
-  crew->hands = hands;
-  return group_by_queue(hands);
-}
-
-bool crew_is_waking(const Crew *crew, const Heap *heap, uint64_t now_ns) {
+// Copies all that a look reads, if the threads are as they were, with one system call.
+static void fetch_known(const Crew *crew, Capture *capture) {
+  enum { THREAD_STATE_SIZE = 256 }; // holds every field that is read
+  g_autoptr(GArray) spans = g_array_new(false, false, sizeof(Span));
   GHashTableIter each;
   void *value;
   for (g_hash_table_iter_init(&each, crew->hands); g_hash_table_iter_next(&each, NULL, &value);) {
     const Hand *hand = value;
-    if (thread_holds_gil(heap, hand->thread.state) || (!hand->worker.queue && now_ns < hand->found_ns + NEW_FOR_NS))
+    Span parts[] = {{hand->thread.state, THREAD_STATE_SIZE}, {hand->worker.item_variable, WORD_SIZE}};
+    g_array_append_vals(spans, parts, hand->worker.queue ? 2 : 1);
+  }
+  capture_fetch(capture, (const Span *)spans->data, spans->len);
+}
+
+static bool read_hands(Crew *crew, const Heap *heap, uint64_t now_ns) {
+  g_autoptr(GArray) threads = g_array_new(false, false, sizeof(PythonThread));
+  if (!threads_read(heap, threads))
+    return false;
+  GHashTable *hands = new_hands();
+  for (guint i = 0; i < threads->len; i++) {
+    Hand *hand = take_hand(crew, g_array_index(threads, PythonThread, i), now_ns);
+    examine(hand, heap, now_ns);
+    hand->item = worker_item(heap, &hand->worker);
+    hand->holds_gil = thread_holds_gil(heap, hand->thread.state);
+    g_hash_table_insert(hands, GSIZE_TO_POINTER(hand->thread.id), hand);
+  }
+  g_hash_table_unref(crew->hands);
+  crew->hands = hands;
+  return true;
+}
+
+GHashTable *crew_update(Crew *crew, const Interpreter *interpreter, Target *target, uint64_t now_ns) {
+  Capture *pages = page_cache_new(target);
+  fetch_known(crew, pages);
+  Heap heap = heap_of_capture(interpreter, pages);
+  bool has_read = read_hands(crew, &heap, now_ns);
+  capture_free(pages);
+  return has_read ? group_by_queue(crew->hands) : NULL;
+}
+
+bool crew_is_waking(const Crew *crew, uint64_t now_ns) {
+  GHashTableIter each;
+  void *value;
+  for (g_hash_table_iter_init(&each, crew->hands); g_hash_table_iter_next(&each, NULL, &value);) {
+    const Hand *hand = value;
+    if (hand->holds_gil || (!hand->worker.queue && now_ns < hand->found_ns + NEW_FOR_NS))
       return true;
   }
   return false;
@@ -87,13 +112,13 @@ static bool read_is_runnable(Target *target, pid_t tid, bool *is_runnable) {
   return after_name;
 }
 
-bool crew_probe(Target *target, const Heap *heap, const GPtrArray *workers, bool *is_computing) {
+bool crew_probe(Target *target, const GPtrArray *workers, bool *is_computing) {
   // Workers that run Python take turns at the GIL. All but one are asleep, and yet more of them would not help.
   for (guint i = 0; i < workers->len; i++) {
-    *is_computing = thread_holds_gil(heap, ((const Hand *)workers->pdata[i])->thread.state);
+    *is_computing = ((const Hand *)workers->pdata[i])->holds_gil;
     if (*is_computing)
       return true;
   }
   const Hand *hand = workers->len ? workers->pdata[g_random_int_range(0, workers->len)] : NULL;
-  return hand && worker_item(heap, &hand->worker) && read_is_runnable(target, hand->worker.tid, is_computing);
+  return hand && hand->item && read_is_runnable(target, hand->worker.tid, is_computing);
 }

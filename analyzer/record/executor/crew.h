@@ -7,6 +7,8 @@
 typedef struct {
   PythonThread thread;
   Worker worker; // all zeros unless it is one
+  uint64_t item; // that it is working on
+  bool holds_gil;
   uint64_t found_ns;
   uint64_t next_exam_ns;
 } Hand;
@@ -21,10 +23,10 @@ void crew_clear(Crew *crew);
 
 // Returns the workers as arrays of Hands, by the address of their queue; they are valid until the next call. NULL when
 // the threads cannot be read just now.
-GHashTable *crew_update(Crew *crew, const Heap *heap, uint64_t now_ns);
+GHashTable *crew_update(Crew *crew, const Interpreter *interpreter, Target *target, uint64_t now_ns);
 
 // Whether some thread holds the GIL, or is so new that it may yet turn out to be a worker.
-bool crew_is_waking(const Crew *crew, const Heap *heap, uint64_t now_ns);
+bool crew_is_waking(const Crew *crew, uint64_t now_ns);
 
 // Whether a busy worker, taken at random, is computing or waiting to. Returns false when that cannot be told.
-bool crew_probe(Target *target, const Heap *heap, const GPtrArray *workers, bool *is_computing);
+bool crew_probe(Target *target, const GPtrArray *workers, bool *is_computing);

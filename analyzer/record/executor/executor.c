@@ -48,13 +48,26 @@ void executor_free(Executor *executor) {
   g_free(executor);
 }
 
+// A short job may be freed while it is read, and then points to anything. So a new name must be read twice.
+static char *read_name(const Executor *executor, const Heap *heap, uint64_t item) {
+  g_autofree char *name = work_item_name(heap, item);
+  Heap now = heap_of_target(heap->interpreter, executor->process->target);
+  if (!name || !work_item_has_lasted(heap, &now, item))
+    return NULL;
+  if (g_hash_table_contains(executor->kinds, name))
+    return g_steal_pointer(&name);
+  g_autofree char *again = g_hash_table_size(executor->kinds) < MAX_KINDS ? work_item_name(&now, item) : NULL;
+  return g_strcmp0(name, again) == 0 && work_item_has_lasted(heap, &now, item) ? g_steal_pointer(&name) : NULL;
+}
+
 // A job is counted when it gets its kind. With no heap, that is the kind of those that could not be named.
 static void name_job(Executor *executor, const Heap *heap, Job *job) {
   if (job->kind)
     return;
-  job->stamp = heap ? work_item_stamp(heap, job->item) : 0;
-  g_autofree char *name = job->stamp ? work_item_name(heap, job->item) : NULL;
-  if (name && (g_hash_table_size(executor->kinds) < MAX_KINDS || g_hash_table_contains(executor->kinds, name))) {
+  if (heap && !job->stamp)
+    job->stamp = work_item_stamp(heap, job->item);
+  g_autofree char *name = heap && job->stamp ? read_name(executor, heap, job->item) : NULL;
+  if (name) {
     job->kind = g_intern_string(name);
     g_hash_table_add(executor->kinds, (void *)job->kind);
   }
@@ -100,8 +113,7 @@ static GArray *read_running(const Heap *heap, const GPtrArray *workers, Look loo
   GArray *running = new_started_jobs();
   for (guint i = 0; i < workers->len; i++) {
     const Hand *hand = workers->pdata[i];
-    StartedJob seen = {.job = {worker_item(heap, &hand->worker), .submitted_ns = look.appeared_ns},
-                       .started_ns = look.appeared_ns};
+    StartedJob seen = {.job = {hand->item, .submitted_ns = look.appeared_ns}, .started_ns = look.appeared_ns};
     seen.job.stamp = seen.job.item ? work_item_stamp(heap, seen.job.item) : 0;
     if (seen.job.stamp)
       g_array_append_val(running, seen);
@@ -168,7 +180,7 @@ static void read_queue(Executor *executor, const Heap *heap, const GPtrArray *wo
 Activity executor_look(Executor *executor, const Heap *heap, const GPtrArray *workers, Look look) {
   ledger_extend(executor->ledger, look.appeared_ns, backlog(executor), executor->running->len);
   uint64_t earlier_length = executor->queue.length;
-  // Workers first: a job that is taken between the two reads is then missed for one look, rather than seen twice.
+  // The workers were read first, so a job that has been taken since is missed for one look, rather than seen twice.
   GArray *running = read_running(heap, workers, look);
   GArray *left = new_started_jobs();
   read_queue(executor, heap, workers, look, left);
@@ -178,7 +190,7 @@ Activity executor_look(Executor *executor, const Heap *heap, const GPtrArray *wo
   executor->looked_ns = look.now_ns;
   ledger_extend(executor->ledger, look.now_ns, backlog(executor), running->len);
   bool is_computing;
-  if (executor->queue.length && crew_probe(executor->process->target, heap, workers, &is_computing))
+  if (executor->queue.length && crew_probe(executor->process->target, workers, &is_computing))
     starving_note_probe(&executor->starving, is_computing);
   PoolState state = state_of(executor);
   starving_update(&executor->starving, &state);

@@ -75,22 +75,25 @@ static void add_pool(Observation *observation, uint64_t queue, const GPtrArray *
   }
 }
 
-static Activity look_at_pools(Observation *observation, const Heap *heap, GHashTable *crews, Look look) {
+static Activity look_at_pools(Observation *observation, GHashTable *crews, Look look) {
   GHashTableIter each;
   void *queue, *workers;
   for (g_hash_table_iter_init(&each, crews); g_hash_table_iter_next(&each, &queue, &workers);)
     if (!find_pool(observation->pools, GPOINTER_TO_SIZE(queue), 0))
       add_pool(observation, GPOINTER_TO_SIZE(queue), workers, look);
+  Capture *pages = page_cache_new(observation->process->target);
+  Heap heap = heap_of_capture(&observation->interpreter, pages);
   g_autoptr(GPtrArray) nobody = g_ptr_array_new();
   Activity most = ACTIVITY_IDLE;
   for (guint i = 0; i < observation->pools->len; i++) {
     Pool *pool = &g_array_index(observation->pools, Pool, i);
     workers = g_hash_table_lookup(crews, GSIZE_TO_POINTER(pool->queue));
-    Activity activity = executor_look(pool->executor, heap, workers ? workers : nobody, look);
+    Activity activity = executor_look(pool->executor, &heap, workers ? workers : nobody, look);
     most = MAX(most, activity);
     if (!workers)
       pool->queue = 0;
   }
+  capture_free(pages);
   return most;
 }
 
@@ -112,13 +115,11 @@ static void note_if_denied(Observation *observation) {
 typedef enum { NEED_NONE, NEED_ANOTHER_LOOK, NEED_STEADY_LOOKS } Need;
 
 static Need look_once(Observation *observation, uint64_t now_ns) {
-  // With no stack, a capture is a cache of the pages that one look reads.
-  Capture *pages = capture_from_copy(observation->process->target, &(Registers){0}, NULL, 0, NULL);
-  Heap heap = heap_of_capture(&observation->interpreter, pages);
-  g_autoptr(GHashTable) crews = crew_update(&observation->crew, &heap, now_ns);
+  g_autoptr(GHashTable) crews =
+      crew_update(&observation->crew, &observation->interpreter, observation->process->target, now_ns);
   Activity activity = observation->activity;
   if (crews) {
-    activity = look_at_pools(observation, &heap, crews, look_at(now_ns, observation->looked_ns));
+    activity = look_at_pools(observation, crews, look_at(now_ns, observation->looked_ns));
     observation->looked_ns = now_ns;
   } else {
     note_if_denied(observation);
@@ -127,8 +128,7 @@ static Need look_once(Observation *observation, uint64_t now_ns) {
     observation->changed_ns = now_ns;
   observation->activity = activity;
   // A worker that has been started or woken shows nothing until it gets a core and the GIL.
-  bool may_be_waking = !crews || crew_is_waking(&observation->crew, &heap, now_ns);
-  capture_free(pages);
+  bool may_be_waking = !crews || crew_is_waking(&observation->crew, now_ns);
   if (activity != ACTIVITY_IDLE || now_ns < observation->changed_ns + REST_AFTER_NS)
     return NEED_STEADY_LOOKS;
   return may_be_waking && now_ns < observation->changed_ns + PATIENCE_NS ? NEED_ANOTHER_LOOK : NEED_NONE;

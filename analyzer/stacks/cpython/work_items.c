@@ -8,7 +8,7 @@
 #include <string.h>
 
 enum { MAX_QUEUE_LENGTH = 1 << 30, MAX_EMPTY_SLOTS = 64, MAX_WRAPPERS = 8 };
-enum { METHOD_FUNCTION = 16, PARTIAL_FUNCTION = 16, PARTIAL_ARGUMENTS = 24, DICT_VERSION = 24 };
+enum { METHOD_FUNCTION = 16, PARTIAL_FUNCTION = 16, PARTIAL_ARGUMENTS = 24, DICT_VERSION = 24, TYPE_CALL = 128 };
 
 // SimpleQueue is in no header. Up to 3.12 it is a list, with the index of its first item; then a ring.
 static WorkQueue read_slots(const Heap *heap, uint64_t object) {
@@ -76,6 +76,12 @@ uint64_t work_item_stamp(const Heap *heap, uint64_t item) {
   return stamp ? stamp : 1;
 }
 
+bool work_item_has_lasted(const Heap *earlier, const Heap *now, uint64_t item) {
+  uint64_t keywords = read_call(earlier, item).keywords;
+  return heap_word(now, item + OBJECT_REFERENCES) &&
+         heap_word(now, keywords + DICT_VERSION) == heap_word(earlier, keywords + DICT_VERSION);
+}
+
 // Takes off one wrapper, such as the two that asyncio.to_thread puts on. Returns false when there is none.
 static bool unwrap(const Heap *heap, Call *call) {
   g_autofree char *type = object_type_name(heap, call->function);
@@ -116,6 +122,8 @@ char *work_item_name(const Heap *heap, uint64_t item) {
     describe_c_call(function.name, false, &description);
     return g_strdup(description.operation ? description.operation : function.name);
   }
-  return object_is(heap, call.function, TYPE_TYPE) ? type_name(heap, call.function)
-                                                   : object_type_name(heap, call.function);
+  if (object_is(heap, call.function, TYPE_TYPE))
+    return type_name(heap, call.function);
+  uint64_t type = heap_word(heap, call.function + OBJECT_TYPE);
+  return heap_word(heap, type + TYPE_CALL) ? type_name(heap, type) : NULL;
 }

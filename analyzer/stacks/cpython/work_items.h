@@ -18,5 +18,7 @@ uint64_t work_queue_item(const Heap *heap, const WorkQueue *queue, uint64_t posi
 
 // Tells an item from an earlier one at the same address, as far as that can be done. 0 when it is no work item.
 uint64_t work_item_stamp(const Heap *heap, uint64_t item);
+// Whether the item is still what `earlier` shows. If not, what it refers to may have been freed while that was read.
+bool work_item_has_lasted(const Heap *earlier, const Heap *now, uint64_t item);
 // The name of the function that it runs, or NULL. The caller frees it.
 char *work_item_name(const Heap *heap, uint64_t item);
