@@ -74,6 +74,23 @@ static const char *section_of(const Finding *finding) {
   return finding_is_counted(finding) ? NULL : SECTIONS[finding->stage];
 }
 
+// Every run of Node or Python starts and ends with blocks that its user can do nothing about. They get one line.
+static bool write_if_runtimes_own(Page *page, const GPtrArray *ranked, guint first, guint end) {
+  uint64_t total_ns = 0;
+  for (guint i = first; i < end; i++) {
+    const Finding *finding = ranked->pdata[i];
+    const Frame *culprit = finding->blame.culprit;
+    if (finding->stage == STAGE_RUNNING ||
+        (culprit ? culprit->origin != ORIGIN_RUNTIME : finding->blame.cause == CAUSE_UNKNOWN || finding->blame.call))
+      return false;
+    total_ns += finding->tally.total_ns;
+  }
+  page_end_line(page);
+  page_line(page, 0, INK_FAINT, "%s: %s, with no code of the program's to blame", section_of(ranked->pdata[first]),
+            duration_text(total_ns).text);
+  return true;
+}
+
 static void write_section(Page *page, const Report *report, const GPtrArray *ranked, guint first, guint end) {
   const char *heading = section_of(ranked->pdata[first]);
   guint shown = report->top ? report->top : heading ? SHOWN_FINDINGS_APART : SHOWN_FINDINGS;
@@ -98,7 +115,8 @@ static void write_findings(Page *page, const Report *report) {
   for (guint first = 0, end = 0; first < ranked->len; first = end) {
     while (end < ranked->len && section_of(ranked->pdata[end]) == section_of(ranked->pdata[first]))
       end++;
-    write_section(page, report, ranked, first, end);
+    if (!write_if_runtimes_own(page, ranked, first, end))
+      write_section(page, report, ranked, first, end);
   }
   if (report->omitted_findings) {
     page_end_line(page);

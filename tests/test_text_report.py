@@ -67,6 +67,13 @@ def test_no_blocks_and_no_loop_are_said_in_words(lab):
     assert "No event loop was seen." in text and "static" in text and "No blocks" not in text
 
 
+def test_runtimes_own_startup_takes_one_line(lab):
+    recording = Recording()
+    recording.block(90, [sample([frame("v8::Isolate::Initialize", origin="runtime")])], stage="startup")
+    text = text_of(lab, recording)
+    assert text.endswith("Startup (not counted above): 90 ms, with no code of the program's to blame\n")
+
+
 def test_one_finding_in_full_folds_the_runtime(lab):
     recording = Recording()
     internals = [frame(f"v8::Inner{depth}", origin="runtime", module="node") for depth in range(9)]
