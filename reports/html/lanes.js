@@ -1,5 +1,5 @@
 // The timeline's rows. A lane has a title, a height, draw(context, width) and, for the pointer, at(time, slack).
-import { drawBox, drawText } from "./canvas.js";
+import { colourOf, drawBox, drawText } from "./canvas.js";
 import { report } from "./data.js";
 import { el, swatch } from "./dom.js";
 import { isInView, view } from "./view.js";
@@ -55,7 +55,11 @@ function drawSeries(context, colour, { start, step, values }, { width, bottom, s
       columns[x] = Math.max(columns[x], value && Math.max(value * scale, 1));
     }
   });
-  columns.forEach((height, x) => drawBox(context, colour, x, bottom - height, 1, height));
+  // One shape, as separate columns show seams on a screen whose scale is not whole.
+  const shape = new Path2D();
+  columns.forEach((height, x) => shape.rect(x, bottom - height, 1, height));
+  context.fillStyle = colourOf(colour);
+  context.fill(shape);
 }
 
 function valueAt({ start, step, values }, time) {
