@@ -111,8 +111,8 @@ def test_anonymous_functions_differ_and_survive_moved_lines(lab):
 
 def test_lines_count_as_javascript_does(lab):
     script = lab.folder / "endings.js"
-    script.write_bytes("\ufeff// 𝄞 été\r\n\r/*\u2028*/\nsetTimeout(function été() { for (let i = 0; i < 2e8; i++); }, 15);"
-                       .encode())
+    four_lines = "\ufeff// 𝄞 été\r\n\r/*\u2028*/\n"
+    script.write_bytes(f"{four_lines}setTimeout(function été() {{ for (let i = 0; i < 2e8; i++); }}, 15);".encode())
     report, _ = lab.record(SYSTEM_NODE, script, env=CLOSE_WATCH)
     assert [place(finding["culprit"]) for _, finding in blocks_of(report, "été")] == [("été", str(script), 5)]
 

@@ -15,8 +15,8 @@ function timed(work, name = work.name) {
 
 // Runs each step in an iteration of its own. A step that takes a parameter calls it when it is done.
 function inTurn([step, ...rest]) {
-  if (!step) return;
   setTimeout(() => {
+    if (!step) return; // so that the last step, too, ends in a wait
     if (step.length > 0) return step(() => inTurn(rest));
     timed(step);
     inTurn(rest);

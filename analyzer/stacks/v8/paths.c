@@ -39,7 +39,7 @@ Origin v8_path_origin(const char *path) {
     Origin origin;
   } origins[] = {
       {"node:*", ORIGIN_RUNTIME},
-      {"wasm:*", ORIGIN_RUNTIME}, // the wrapper that calls a WebAssembly function
+      {"wasm:*", ORIGIN_RUNTIME},      // the wrapper that calls a WebAssembly function
       {"[*]-wrapper", ORIGIN_RUNTIME}, // around `node -e` and standard input
       {"*/node_modules/*", ORIGIN_DEPENDENCY},
       {"node_modules/*", ORIGIN_DEPENDENCY},
