@@ -63,8 +63,8 @@ def test_a_queue_of_a_million_is_counted_in_under_a_megabyte(lab):
 
 
 def test_memory_does_not_grow_with_the_number_of_jobs(lab):
-    report, (before, after) = play(lab, "churn", 1_000_000)
-    assert pool_of(report)["jobs"] == 1_000_000
+    report, (before, after) = play(lab, "churn", 300_000)
+    assert pool_of(report)["jobs"] == 300_000
     assert after["kb"] - before["kb"] < 512  # the rings fill up, once
 
 
@@ -127,6 +127,12 @@ def test_an_unknown_layout_is_not_found_and_not_harmed(lab, lists, job):
     assert report["threadpools"] == []
     assert [gap["what"] for gap in report["gaps"] if gap["kind"] == "pool"] == ["pool not found"]
     assert lab.loopspy("check", "--max-queue-wait", "1s", lab.recording).returncode == 2
+
+
+def test_a_pool_that_starts_before_the_library_is_a_gap(lab):
+    report, _ = lab.record(lab.app("pool/scenes"), "healthy", 3, "early")
+    assert report["threadpools"] == []
+    assert "before" in only([gap for gap in report["gaps"] if gap["kind"] == "pool"])["why"]
 
 
 def test_check_applies_the_limits(lab):

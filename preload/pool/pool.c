@@ -11,6 +11,8 @@
 Pool pool;
 __thread Extent pool_watched;
 
+static bool has_started_unrecorded;
+
 static __thread struct {
   bool holds_pool;
   const void *cancel_mutex; // of the loop whose job it may be cancelling
@@ -53,6 +55,7 @@ static void follow(const PoolLayout *layout) {
   SharedPool *shared = pool.layout.mutex ? NULL : share();
   if (!shared) {
     discovery_finish();
+    has_started_unrecorded = !settings.is_recorded;
     pool_note_trouble(pool.layout.mutex ? TROUBLE_SECOND_POOL : TROUBLE_NOT_FOUND);
     return;
   }
@@ -60,6 +63,12 @@ static void follow(const PoolLayout *layout) {
   shared->size = 1;
   pool.layout = *layout;
   pool.mutex = layout->mutex;
+}
+
+// Runs after the constructor in preload/load.c, which is linked first.
+__attribute__((constructor)) static void tell_of_early_pool(void) {
+  if (has_started_unrecorded)
+    pool_note_trouble(TROUBLE_EARLY);
 }
 
 void pool_note_thread(uintptr_t routine, uintptr_t argument) {

@@ -1,4 +1,4 @@
-// Ways to use libuv's pool. Usage: scenes SCENE [COUNT]
+// Ways to use libuv's pool. Usage: scenes SCENE [COUNT [early]]
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -216,6 +216,13 @@ static void nested(void) {
   uv_queue_work(uv_default_loop(), new_work(), run_program, free_work);
   run_loop();
 }
+
+static void submit_before_constructors(int argc, char **argv) {
+  if (argc > 3 && !strcmp(argv[3], "early"))
+    uv_queue_work(uv_default_loop(), new_work(), do_nothing, free_work);
+}
+__attribute__((section(".preinit_array"),
+               used)) static void (*const before_constructors)(int, char **) = submit_before_constructors;
 
 int main(int argc, char **argv) {
   static const struct {

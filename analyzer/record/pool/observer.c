@@ -12,6 +12,8 @@ static const struct {
 } GAPS[TROUBLE_COUNT] = {
     [TROUBLE_NOT_FOUND] = {"pool not found", "libuv started its thread pool, but its layout is not one that is known",
                            REPORT_IT},
+    [TROUBLE_EARLY] = {"pool not found", "libuv started its thread pool before loopspy's library was initialised",
+                       "Submit the first job from main, and not from a library's constructor."},
     [TROUBLE_LOST] = {"the later jobs of libuv's thread pool",
                       "a job did not behave as libuv's do, so the pool was followed no further", REPORT_IT},
     [TROUBLE_SECOND_POOL] = {"a second thread pool",
