@@ -22,7 +22,8 @@ static __thread struct {
 
 static void prepare(void *memory) {
   SharedPool *shared = memory;
-  shared->found_ns = shared->changed_ns = monotonic_ns();
+  shared->found_ns = monotonic_ns();
+  shared->changed_ns = shared->found_ns;
   shared->kind_count = KIND_OTHER + 1;
 }
 

@@ -5,7 +5,7 @@
 
 enum {
   NEAR_WORDS = 64, // hold libuv's own frames, and the return address into its caller
-  MOST_FRAMES = 32,
+  MOST_FRAMES = 64,
   CONVINCING_FRAMES = 4,
   DEEPEST_STACK_BYTES = 8 << 20,
 };
@@ -80,7 +80,7 @@ static bool looks_interpreted(const InterpretedFrame *frame) {
 static uint64_t mix_javascript(uint64_t hash, const FrameRecord *frame, uintptr_t top) {
   uint64_t interpreter = atomic_load_explicit(&interpreter_address, memory_order_relaxed);
   uint64_t last_address = 0, last_bytecode = 0;
-  const FrameRecord *caller;
+  const FrameRecord *caller = NULL;
   for (unsigned i = 0; i < MOST_FRAMES && (caller = frame_at(frame->caller_fp, frame, top)); i++, frame = caller) {
     uint64_t address = frame->return_address;
     const InterpretedFrame *interpreted = (const InterpretedFrame *)caller - 1;
@@ -93,7 +93,8 @@ static uint64_t mix_javascript(uint64_t hash, const FrameRecord *frame, uintptr_
     last_address = address;
     last_bytecode = interpreted->bytecode;
   }
-  return hash;
+  // Of the frames that are left, only the size counts.
+  return caller ? mix(hash, top - (uintptr_t)frame) : hash;
 }
 
 // Without frame pointers, the return addresses are among the words that point into the code of the job's own maker.
