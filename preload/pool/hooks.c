@@ -41,10 +41,11 @@ HOOK(int, pthread_create, (void *thread, const void *attributes, void *(*routine
   return REAL(pthread_create)(thread, attributes, routine, argument);
 }
 
-// The slow paths stand apart, so that an unrelated mutex costs two comparisons and a jump.
+// The slow paths stand apart, so that an unrelated mutex costs three comparisons and a jump. That is twice as much
+// when they straddle two cache lines.
 #define MUTEX_HOOK(name, watched_call)                                                                                 \
   __attribute__((noinline)) static int slow_##name(void *mutex);                                                       \
-  HOOK(int, name, (void *mutex)) {                                                                                     \
+  HOOK(__attribute__((aligned(64))) int, name, (void *mutex)) {                                                        \
     MutexCall real = (MutexCall)atomic_load_explicit(&real_##name.function, memory_order_relaxed);                     \
     if (UNLIKELY(!real) || UNLIKELY(pool_watches(mutex)))                                                              \
       return slow_##name(mutex);                                                                                       \
