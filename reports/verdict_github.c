@@ -21,7 +21,7 @@ static void write_escaped(FILE *out, const char *text, const char *special) {
 static void annotate(FILE *out, const char *level, const Frame *frame, const char *title, const char *message) {
   fprintf(out, "::%s ", level);
   g_autofree char *path = repository_path(frame);
-  if (path) {
+  if (frame && path) {
     g_autofree char *file = terminal_safe(path);
     fputs("file=", out);
     write_escaped(out, file, IN_PROPERTIES);

@@ -23,7 +23,8 @@ static void add_case(Suite *suite, const Case *test) {
   g_autofree char *file = terminal_safe(path);
   g_autofree char *name = terminal_safe(test->name);
   g_autofree char *message = terminal_safe(test->message);
-  g_autofree char *place = path ? g_markup_printf_escaped(" file=\"%s\" line=\"%u\"", file, test->frame->line) : NULL;
+  g_autofree char *place =
+      test->frame && path ? g_markup_printf_escaped(" file=\"%s\" line=\"%u\"", file, test->frame->line) : NULL;
   g_autofree char *start = g_markup_printf_escaped("    <testcase classname=\"loopspy\" name=\"%s\"", name);
   g_string_append_printf(suite->xml, "%s%s%s\n", start, place ?: "", test->problem ? ">" : "/>");
   suite->tests++;

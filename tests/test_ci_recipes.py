@@ -52,8 +52,8 @@ def job(lab):
 def test_github_actions(lab, job, plant, status):
     [steps] = [one["steps"] for one in yaml.safe_load(listing("yaml", "runs-on"))["jobs"].values()]
     env = {"GITHUB_ACTIONS": "true", "GITHUB_WORKSPACE": lab.folder, "GITHUB_STEP_SUMMARY": lab.folder / "summary.md"}
-    log = expect_status(job("\n".join(step["run"] for step in steps if "run" in step and "if" not in step), plant, **env),
-                        status)
+    script = "\n".join(step["run"] for step in steps if "run" in step and "if" not in step)
+    log = expect_status(job(script, plant, **env), status)
     assert ("::error file=shop/src/compute.js,line=" in log) == bool(plant)
     assert len(json.loads((lab.folder / "loopspy.sarif").read_text())["runs"][0]["results"]) == status
     for step in [step for step in steps if "if" in step]:

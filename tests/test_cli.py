@@ -147,5 +147,5 @@ def test_report_selects_by_time_process_and_rank(lab):
     assert culprits("--top", "1") == ["early"]
     in_full = lab.loopspy("report", "run.jsonl", "--finding", "2").stdout
     assert "late" in in_full and "early" not in in_full
-    for flags in ("--finding 9", "--finding 1 --format json", "--process nobody", "--since 1h", "--since 4s --until 2s"):
+    for flags in ("--finding 9", "--finding 1 -f json", "--process nobody", "--since 1h", "--since 4s --until 2s"):
         assert flags.split()[0] in expect_status(lab.loopspy("report", "run.jsonl", *flags.split()), 2)

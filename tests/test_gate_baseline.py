@@ -61,7 +61,8 @@ def test_two_culprits_that_share_a_block_may_swap_places(lab, save):
         return with_blocks((300, work("parse", weight=weight), work("render", weight=100 - weight)))
 
     old = with_blocks()
-    old.block(300, [{**one, "stack": one["stack"][:1]} for one in (work("parse", weight=55), work("render", weight=45))])
+    halves = work("parse", weight=55), work("render", weight=45)
+    old.block(300, [{**one, "stack": one["stack"][:1]} for one in halves])
     check(lab, shared(45), "--baseline", save(old), expect=PASSED)
     check(lab, shared(5), "--baseline", save(old), expect=BROKEN)
 
