@@ -17,9 +17,12 @@ static inline struct timespec timespec_of(uint64_t ns) {
   return (struct timespec){.tv_sec = (time_t)(ns / NS_PER_S), .tv_nsec = (long)(ns % NS_PER_S)};
 }
 
+// Weak, so that every file that includes this shares one.
+__attribute__((weak)) int (*system_clock)(clockid_t clock, struct timespec *time) = clock_gettime;
+
 static inline uint64_t clock_ns(clockid_t clock) {
   struct timespec time = {0};
-  clock_gettime(clock, &time);
+  system_clock(clock, &time);
   return (uint64_t)time.tv_sec * NS_PER_S + (uint64_t)time.tv_nsec;
 }
 

@@ -7,7 +7,7 @@ LOOP_APPS := $(BUILD)/testapps/loops
 APP_FLAGS := -O2 -g -D_GNU_SOURCE -D_FORTIFY_SOURCE=2 -pthread $(WARNINGS)
 PLANTED := $(BUILD)/apps/planted.o $(BUILD)/apps/steps.o
 TEST_PROGRAMS += $(patsubst testapps/c/loops/%.c,$(LOOP_APPS)/%,$(wildcard testapps/c/loops/*.c)) \
-                 $(LOOP_APPS)/asio $(LOOP_APPS)/static $(LOOP_APPS)/slow_lookup.so \
+                 $(LOOP_APPS)/asio $(LOOP_APPS)/static $(LOOP_APPS)/slow_lookup.so $(LOOP_APPS)/neighbour.so \
                  $(if $(wildcard /usr/share/cargo/registry/tokio-1*),$(if $(shell command -v cargo),$(LOOP_APPS)/tokio)) \
                  $(if $(shell command -v javac),$(LOOP_APPS)/Selecting.class) \
                  $(if $(shell command -v go),$(LOOP_APPS)/go)
@@ -32,7 +32,7 @@ $(LOOP_APPS)/asio: testapps/c/loops/asio.cpp $(PLANTED)
 $(LOOP_APPS)/static: testapps/c/loops/raw.c $(PLANTED)
 	$(CC) $(APP_FLAGS) -static -Wl,--defsym=getaddrinfo=abort -o $@ $^
 
-$(LOOP_APPS)/slow_lookup.so: testapps/c/mocks/slow_lookup.c $(PLANTED)
+$(LOOP_APPS)/%.so: testapps/c/mocks/%.c $(PLANTED)
 	$(CC) $(APP_FLAGS) -shared -fPIC -o $@ $<
 
 $(LOOP_APPS)/Selecting.class: testapps/java/Selecting.java $(PLANTED)

@@ -43,9 +43,8 @@ static void announce_program(const Child *child, bool keeps_library) {
 }
 
 char *const *children_prepare(Child child, char *const *environment, char **room) {
-  // The filter is inherited, and would kill the child in the library's constructor.
-  if (settings.has_withdrawn && children_room(environment) > 1) {
-    environment_change(room, environment, (char *[]){PRELOAD_VARIABLE, NULL});
+  if (settings.has_withdrawn && environment_get(environment, PRELOAD_VARIABLE) && children_room(environment) > 1) {
+    environment_change(room, environment, (char *[]){settings.preload_entry, NULL});
     return room;
   }
   if (!settings.is_recorded || !child.file)

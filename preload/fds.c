@@ -5,6 +5,7 @@
 
 #include "common/system.h"
 #include "preload/hints.h"
+#include "preload/process.h"
 
 _Atomic FdState fd_table[FD_TABLE_SIZE];
 static _Atomic int highest;
@@ -22,7 +23,11 @@ int fd_highest(void) {
 }
 
 void fd_renew(int fd, FdState state) {
-  state.generation = fd_state(fd).generation + 1;
+  FdState old = fd_state(fd);
+  // What can be learnt again costs the parent of a vfork child nothing, so only the rest is worth a system call.
+  if ((old.is_key || old.other) && process_is_vfork_child())
+    return;
+  state.generation = old.generation + 1;
   fd_update(fd, state);
 }
 

@@ -13,15 +13,15 @@ typedef struct {
   void *_Atomic function;
   const char *name;
   const char *version; // NULL for the default
-  const char *library; // NULL for libc; another is looked up at the first call, as it may be loaded late
+  bool is_late;        // not libc's: it is looked up at the first call, as its library may be loaded late
 } Real;
 
 // Hooks can run before the constructor.
 void *real_resolve(Real *real);
 // Done once in the constructor, since dlsym takes the loader's lock and clears dlerror.
 void real_resolve_all(void);
-// Whether hooks call libc directly, with no other library between.
-bool real_is_libc(void);
+// Whether the hook calls libc directly, with no other library between.
+bool real_is_libc(const Real *real);
 
 INLINE void *real_function(Real *real) {
   void *function = real->function;
@@ -29,12 +29,12 @@ INLINE void *real_function(Real *real) {
 }
 
 // The C name differs from the symbol, so that libc's prototypes, with their nonnull promises, do not apply.
-#define HOOK_FROM(library, version, type, name, parameters)                                                            \
-  static Real real_##name __attribute__((section("loopspy_reals"), used)) = {NULL, #name, version, library};           \
+#define HOOK_FROM(is_late, version, type, name, parameters)                                                            \
+  static Real real_##name __attribute__((section("loopspy_reals"), used)) = {NULL, #name, version, is_late};           \
   EXPORT type hook_##name parameters __asm__(#name);                                                                   \
   type hook_##name parameters
 
-#define HOOK(type, name, parameters) HOOK_FROM(NULL, NULL, type, name, parameters)
+#define HOOK(type, name, parameters) HOOK_FROM(false, NULL, type, name, parameters)
 #define REAL(name) ((__typeof__(&hook_##name))real_function(&real_##name))
 #define PASS_ON(name, arguments) REAL(name) arguments // NOLINT(bugprone-macro-parentheses): they come in their own
 

@@ -117,6 +117,7 @@ static void prepare(char **argv) {
     return;
   const char *follow = setting(SETTING_FOLLOW);
   const char *loop_threads = setting(SETTING_THREADS);
+  settings.is_emulated = setting(PRELOAD_VARIABLE) && strstr(setting(PRELOAD_VARIABLE), "vgpreload");
   settings.follows = follow && !strcasecmp(follow, "on");
   text_copy(settings.loop_threads, sizeof settings.loop_threads, loop_threads ? loop_threads : "");
   const char *given_path = find_library();

@@ -59,6 +59,7 @@ static void publish_block(SharedThread *slot, Key *key, uint64_t start_ns, uint6
   uint64_t cpu_ns = thread_notes(slot)->cpu_ns;
   EndedStretch stretch = {.start_ns = start_ns,
                           .end_ns = now_ns,
+.park_ns = slot->mark.start_ns,
                           .cpu_ns = cpu_ns > key->start_cpu_ns ? cpu_ns - key->start_cpu_ns : 0,
                           .runqueue_ns = clock_runqueue_ns(),
                           .paused_ns = slot->paused_ns - key->start_paused_ns,
@@ -205,11 +206,23 @@ static void resume_after_close(SharedThread *slot) {
     loop_expect(slot, STRETCH_AFTER);
 }
 
+static bool is_only_loop(const SharedThread *slot, const Key *key) {
+  for (const Key *other = slot->keys; other < slot->keys + KEY_COUNT; other++)
+    if (other != key && other->object)
+      return false;
+  return true;
+}
+
 void loop_note_close(int fd) {
   SharedThread *slot = thread_slot();
   Key *key = slot ? find_key(slot, fd_object(fd)) : NULL;
   if (!key)
     return;
+  // A hand-written loop outlives any one fd of its set. Its next wait is known by its site.
+  if (key->rank == RANK_POLL && thread_notes(slot)->poll_is_hand_written && is_only_loop(slot, key)) {
+    key->object = OBJECT_WITHOUT_FD;
+    return;
+  }
   loop_end_unusual_stretch(slot, key, thread_now(slot), true);
   free_key(slot, key);
   resume_after_close(slot);

@@ -26,9 +26,10 @@ INLINE bool take_signal_frame_mark(char *top) {
 }
 
 // Not inlined, as its frame would overwrite what its caller looks for.
-static __attribute__((noinline)) bool has_met_only_a_stop(uint64_t last_stop_ns) {
-  // Another library between the hook and libc would put the signal frame out of reach.
-  if (!real_is_libc() || (last_stop_ns != STOP_UNDER_WAY && monotonic_ns() - last_stop_ns > WAKE_DELAY_NS))
+static __attribute__((noinline)) bool has_met_only_a_stop(uint64_t last_stop_ns, const Real *real) {
+  // Another library between the hook and libc would put the signal frame out of reach, and valgrind makes its own.
+  bool can_tell = (!real || real_is_libc(real)) && !settings.is_emulated;
+  if (!can_tell || (last_stop_ns != STOP_UNDER_WAY && monotonic_ns() - last_stop_ns > WAKE_DELAY_NS))
     return false;
   stack_t alternate = {.ss_flags = SS_DISABLE};
   SYSTEM_CALL(sigaltstack, NULL, &alternate);
@@ -37,10 +38,10 @@ static __attribute__((noinline)) bool has_met_only_a_stop(uint64_t last_stop_ns)
          !take_signal_frame_mark(top - (uintptr_t)top % sizeof(uint32_t));
 }
 
-bool mend_is_due(char *sp) {
+bool mend_is_due(char *sp, const Real *real) {
   const SharedProcess *shared = process_state.shared;
   uint64_t last_stop_ns = shared ? shared->last_stop_ns : 0;
-  return last_stop_ns && !take_signal_frame_mark(sp - RED_ZONE_SIZE) && has_met_only_a_stop(last_stop_ns);
+  return last_stop_ns && !take_signal_frame_mark(sp - RED_ZONE_SIZE) && has_met_only_a_stop(last_stop_ns, real);
 }
 
 // Others may be short for reasons of their own.
@@ -68,7 +69,7 @@ ssize_t mend_write(int fd, const struct iovec *parts, size_t part_count, int fla
     size_t size = parts[i].iov_len - skipped;
     long result = state.kind == FD_SOCKET ? SYSTEM_CALL(sendto, fd, rest, size, flags | MSG_NOSIGNAL)
                                           : SYSTEM_CALL(write, fd, rest, size);
-    bool goes_on = (size_t)result == size || ((result > 0 || result == -EINTR) && mend_is_due(stack_pointer()));
+    bool goes_on = (size_t)result == size || ((result > 0 || result == -EINTR) && mend_is_due(stack_pointer(), NULL));
     written += result > 0 ? result : 0;
     skipped += result > 0 ? (size_t)result : 0;
     if (!goes_on)

@@ -12,15 +12,16 @@
 #include "preload/hook.h"
 
 // Whether the call that has just returned to a hook, whose stack pointer is sp, met a stop and no signal handler.
-// Call it before anything else has used the stack.
-bool mend_is_due(char *sp);
+// Call it before anything else has used the stack. `real` is NULL for a raw system call.
+bool mend_is_due(char *sp, const Real *real);
+#define MEND_IS_DUE(name) mend_is_due(stack_pointer(), &real_##name)
 
 // Makes a call, again if a stop interrupted it.
-#define UNINTERRUPTED(call)                                                                                            \
+#define UNINTERRUPTED(name, arguments)                                                                                 \
   ({                                                                                                                   \
-    __auto_type attempt = call;                                                                                        \
-    while (UNLIKELY(attempt < 0) && errno == EINTR && mend_is_due(stack_pointer()))                                    \
-      attempt = call;                                                                                                  \
+    __auto_type attempt = PASS_ON(name, arguments);                                                                    \
+    while (UNLIKELY(attempt < 0) && errno == EINTR && MEND_IS_DUE(name))                                               \
+      attempt = PASS_ON(name, arguments);                                                                              \
     attempt;                                                                                                           \
   })
 
@@ -35,10 +36,10 @@ INLINE bool mend_is_short(const struct iovec *parts, size_t part_count, ssize_t 
 }
 
 // Makes a write, and finishes it if a stop cut it short. The parts are read only after the kernel has accepted them.
-#define WRITTEN_WHOLE(fd, parts, part_count, flags, call)                                                              \
+#define WRITTEN_WHOLE(fd, parts, part_count, flags, name, arguments)                                                   \
   ({                                                                                                                   \
-    ssize_t written = UNINTERRUPTED(call);                                                                             \
-    if (written > 0 && UNLIKELY(mend_is_short(parts, part_count, written)) && mend_is_due(stack_pointer()))            \
+    ssize_t written = UNINTERRUPTED(name, arguments);                                                                  \
+    if (written > 0 && UNLIKELY(mend_is_short(parts, part_count, written)) && MEND_IS_DUE(name))                       \
       written = mend_write(fd, parts, part_count, flags, written);                                                     \
     written;                                                                                                           \
   })

@@ -84,15 +84,12 @@ Park park_begins_watched(const CallName *name, const FrameRecord *frame) {
   SiteVerdict verdict = site ? site->verdict : SITE_BLOCKS;
   if (verdict == SITE_BLOCKS || !may_park(key))
     return begin_lock_wait(slot, name, frame);
-  // A loop's maker is not taken out of its startup on a guess. A stretch too young to have been sampled takes the wait
-  // in, and so stays whole if that turns out to be blocking.
-  uint64_t now_ns = thread_now(slot);
-  bool is_young = now_ns - key->start_ns < settings.session.threshold_ns / 2;
-  if (verdict == SITE_PARKS || (key->kind != STRETCH_FIRST && !is_young))
-    loop_end_stretch(slot, key, now_ns);
-  if (verdict == SITE_UNJUDGED && !key->start_ns)
+  // An unjudged wait stays part of the stretch for now, so that a block is whole if the wait turns out to be blocking.
+  if (verdict == SITE_PARKS)
+    loop_end_stretch(slot, key, thread_now(slot));
+  else if (!key->start_ns)
     resume(slot, STRETCH_PARK);
-  else if (verdict == SITE_UNJUDGED && key->kind != STRETCH_FIRST)
+  else if (key->kind != STRETCH_FIRST)
     key->kind = STRETCH_PARK;
   mark_park(slot, name, site, frame);
   return (Park){.site = site};
@@ -104,10 +101,14 @@ static void resume_after_park(SharedThread *slot, const ParkSite *site) {
   if (verdict == SITE_PARKS)
     PUBLISH_ADD(slot->waits, 1);
   StretchKind next = slot->waits ? STRETCH_ITERATION : STRETCH_GUESS;
-  if (key->kind == STRETCH_PARK && verdict == SITE_BLOCKS && slot->waits)
+  uint64_t now_ns = thread_now(slot);
+  bool was_brief = now_ns - slot->mark.start_ns < settings.session.threshold_ns / 16;
+  if (key->kind == STRETCH_PARK && (verdict != SITE_UNJUDGED || was_brief))
     key->kind = next;
-  else if (key->start_ns && (verdict == SITE_PARKS || key->kind == STRETCH_PARK))
-    loop_end_stretch(slot, key, thread_now(slot));
+  if (key->start_ns && verdict == SITE_PARKS)
+    loop_end_stretch(slot, key, slot->mark.start_ns);
+  else if (key->kind == STRETCH_PARK)
+    loop_end_stretch(slot, key, now_ns); // its samples will tell
   if (!key->start_ns)
     resume(slot, next);
 }

@@ -1,5 +1,5 @@
 // Tells a worker that parks on a futex, while another thread waits on their shared loop, from a callback that waits
-// for a lock. The recorder judges each site by its stack; until it has, the wait is a stretch of its own.
+// for a lock. The recorder judges each site by its stack; until it has, samples decide.
 #pragma once
 
 #include "preload/call.h"

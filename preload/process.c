@@ -3,11 +3,16 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
+#include "common/environment.h"
 #include "common/system.h"
+#include "common/text.h"
 #include "preload/complain.h"
 #include "preload/loop.h"
 
@@ -130,6 +135,26 @@ bool process_is_vfork_child(void) {
   return process_state.shared && SYSTEM_CALL(getpid) != process_state.pid;
 }
 
+// A filter is inherited, and would kill a child in the library's constructor. `system` passes no hook on its way there.
+static void strike_library_from_environment(void) {
+  char *entry = settings.preload_entry;
+  const char *list = environment_get(environ, PRELOAD_VARIABLE);
+  char library[NAME_MAX + 1];
+  text_copy(library, sizeof library, text_base_name(entry + sizeof PRELOAD_VARIABLE));
+  entry[sizeof PRELOAD_VARIABLE] = 0;
+  for (size_t length; list && *list; list += length) {
+    length = strcspn(list, ": ");
+    length += list[length] != 0;
+    char *item = entry + strlen(entry);
+    text_append(entry, MIN(sizeof settings.preload_entry, (size_t)(item - entry) + length + 1), list);
+    if (strstr(item, library))
+      *item = 0;
+  }
+  for (char **variable = environ; variable && *variable; variable++)
+    if (text_starts_with(*variable, PRELOAD_VARIABLE "="))
+      *variable = entry;
+}
+
 void process_withdraw(void) {
   if (!settings.is_recorded || process_is_vfork_child())
     return;
@@ -142,6 +167,7 @@ void process_withdraw(void) {
   process_tell(MESSAGE_WITHDRAWN, 0);
   settings.is_recorded = false;
   settings.has_withdrawn = true;
+  strike_library_from_environment();
   process_state.shared = NULL;
 }
 

@@ -11,13 +11,14 @@
 typedef struct {
   bool is_recorded;
   bool has_withdrawn;
+  bool is_emulated; // by valgrind
   bool follows;
   bool is_cut_off; // and the recorder knows
   Session session;
   char name[PROGRAM_NAME_SIZE];
   char loop_threads[256];
   char session_entry[SESSION_ENTRY_SIZE];
-  char preload_entry[PATH_MAX]; // "LD_PRELOAD=" and this library
+  char preload_entry[PATH_MAX]; // "LD_PRELOAD=" and this library; once it has withdrawn, the others without it
 } Settings;
 extern Settings settings __attribute__((visibility("hidden")));
 

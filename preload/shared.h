@@ -40,7 +40,7 @@ typedef enum {
   STRETCH_ITERATION,
   STRETCH_FIRST, // from the making of a loop's object to its first wait
   STRETCH_GUESS, // on a thread that may be a worker of a shared loop, and has not waited on it yet
-  STRETCH_PARK,  // a futex wait at a site that has not been judged: idle or blocking, as its stack will show
+  STRETCH_PARK,  // ends in a futex wait at a site that has not been judged: idle or blocking, as samples will show
   STRETCH_AFTER, // after the loop's object was closed, or exit was called
 } StretchKind;
 
@@ -81,6 +81,7 @@ static inline bool key_is_outranked(const Key keys[KEY_COUNT], const Key *key) {
 typedef struct {
   uint64_t start_ns;
   uint64_t end_ns;
+  uint64_t park_ns; // when the futex wait of STRETCH_PARK began
   uint64_t cpu_ns;
   uint64_t runqueue_ns; // the thread's total so far; 0 when it could not be read
   uint64_t paused_ns;

@@ -21,8 +21,9 @@ typedef struct {
   int last_source;
   uint32_t last_serial;
   bool has_made_epoll;
-  bool asks_for_wait; // the recorder still needs the stack of the current key's wait
-  FrameRecord poll_site;
+  bool asks_for_wait;        // the recorder still needs the stack of the current key's wait
+  bool poll_is_hand_written; // of the last poll that was a loop's wait
+  uint64_t poll_return_address;
   const FrameRecord *poll_frame;
   uint64_t request_debt_ns[2]; // see thread_request_sample
   uint16_t tally_index[TALLY_INDEX_SIZE];

@@ -71,10 +71,38 @@ def shape(lab, name, *steps, **env):
 
 
 @pytest.mark.parametrize("name", ["zero_timeout", "abandoned_loop", "helper_epoll", "client_thread", "in_thread",
-                                  "in_fork"])
+                                  "in_fork", "wrapped_wait", "closed_listener", "made_by_another_thread"])
 def test_unusual_loops(lab, name):
     assert_healthy(shape(lab, name, "20*rest")[0])
     assert_found(*shape(lab, name, "nap:100", "compute:60"))
+
+
+def test_a_last_callback_is_running_under_a_wrapper_of_the_wait(lab):
+    assert_found(*shape(lab, "wrapped_wait", "spin_and_exit:300"))
+
+
+def test_a_block_that_ends_in_a_condition_wait_is_whole(lab):
+    assert_found(*shape(lab, "made_by_another_thread", "nap_and_await:200"))
+
+
+def test_a_vfork_child_does_not_disturb_its_parents_loop(lab):
+    assert_found(*lab.record(built(lab, "raw"), "wait_for_vfork:0:0.2"))
+
+
+def test_the_teardown_of_a_killed_process_is_no_block(lab):
+    assert lab.run(built(lab, "raw"), "die", env={"BALLAST_MB": 800}).returncode == -signal.SIGTERM
+    assert_healthy(lab.report())
+
+
+def test_a_faked_clock_hides_no_block(lab):
+    preloads = f"{lab.library}:{built(lab, 'neighbour.so')}"
+    assert_found(*lab.record(built(lab, "raw"), "nap:100", env={"LD_PRELOAD": preloads}))
+
+
+def test_frequent_brief_calls_are_not_blamed_for_the_work_between_them(lab):
+    report, planted = lab.record(built(lab, "raw"), "4*work_and_log:400")
+    culprits = {report.finding_of(block)["culprit"]["function"] for block in planted_blocks(report, planted)}
+    assert culprits == {"work_a_little"}
 
 
 def test_a_daemon_is_recorded_after_its_parent_has_gone(lab):

@@ -60,6 +60,26 @@ def test_a_setuid_program_keeps_its_privilege(lab):
     assert result.stdout == "54321\nexec 0\n" * 60
 
 
+@pytest.mark.parametrize("neighbour", [None, "neighbour.so"])
+def test_a_real_signal_still_interrupts_a_wait(lab, neighbour):
+    output = assert_unchanged(lab, lab.app("hosts/habits"), "is_interrupted", preload=neighbour and built(lab, neighbour))
+    assert output.count("-1, errno 4") == 5
+
+
+def test_liburing_that_a_plugin_brings(lab):
+    """ctypes loads it with RTLD_LOCAL, and its functions call each other through the hooks."""
+    script = """import ctypes, errno
+uring = ctypes.CDLL("./vendored.so")
+ring, event = ctypes.create_string_buffer(512), ctypes.c_void_p()
+if uring.io_uring_queue_init(4, ring, 0) == 0:
+    print(errno.errorcode[-uring.io_uring_wait_cqe_timeout(ring, ctypes.byref(event), (ctypes.c_long * 2)(0, 1000))])"""
+    original = Path(subprocess.check_output(["cc", "-print-file-name=liburing.so.2"], text=True).strip())
+    (lab.folder / "vendored.so").write_bytes(original.read_bytes().replace(b"liburing.so.2", b"libvendor.so."))
+    if not lab.run("python3", "-c", script, watched=False).stdout:
+        pytest.skip("io_uring is turned off here")
+    assert lab.run("python3", "-c", script).stdout == "ETIME\n"
+
+
 def test_jemalloc(lab):
     assert_unchanged(lab, lab.app("hosts/habits"), "allocates", preload="libjemalloc.so.2")
 

@@ -13,10 +13,7 @@ static void forget(int fd) {
   FdState state = fd_state(fd);
   if (state.kind == FD_UNKNOWN && !state.is_key)
     return;
-  // What can be learnt again costs the parent of a vfork child nothing, so only the rest is worth a system call.
-  if ((state.is_key || state.other) && process_is_vfork_child())
-    return;
-  if (state.is_key)
+  if (state.is_key && !process_is_vfork_child())
     loop_note_close(fd);
   fd_renew(fd, (FdState){0});
 }
@@ -35,6 +32,14 @@ HOOK(int, fclose, (FILE * stream)) {
   forget(stream ? stream->_fileno : -1);
   return REAL(fclose)(stream);
 }
+
+#define REOPENS(name)                                                                                                  \
+  HOOK(FILE *, name, (const char *path, const char *mode, FILE *stream)) {                                             \
+    forget(stream ? stream->_fileno : -1);                                                                             \
+    return REAL(name)(path, mode, stream);                                                                             \
+  }
+REOPENS(freopen)
+REOPENS(freopen64)
 
 HOOK(int, close_range, (unsigned first, unsigned last, int flags)) {
   if (!flags)
@@ -84,11 +89,11 @@ INLINE int accepted(int fd, int flags) {
 }
 
 HOOK(int, accept, (int fd, struct sockaddr *peer, socklen_t *length)) {
-  return accepted(TIMED("accept", on_fd(fd), false, UNINTERRUPTED(REAL(accept)(fd, peer, length))), 0);
+  return accepted(TIMED("accept", on_fd(fd), false, UNINTERRUPTED(accept, (fd, peer, length))), 0);
 }
 
 HOOK(int, accept4, (int fd, struct sockaddr *peer, socklen_t *length, int flags)) {
-  return accepted(TIMED("accept", on_fd(fd), false, UNINTERRUPTED(REAL(accept4)(fd, peer, length, flags))), flags);
+  return accepted(TIMED("accept", on_fd(fd), false, UNINTERRUPTED(accept4, (fd, peer, length, flags))), flags);
 }
 
 INLINE Subject on_address(int fd, const struct sockaddr *address, socklen_t length) {
@@ -99,7 +104,7 @@ INLINE Subject on_address(int fd, const struct sockaddr *address, socklen_t leng
 }
 
 HOOK(int, connect, (int fd, const struct sockaddr *address, socklen_t length)) {
-  return TIMED("connect", on_address(fd, address, length), false, UNINTERRUPTED(REAL(connect)(fd, address, length)));
+  return TIMED("connect", on_address(fd, address, length), false, UNINTERRUPTED(connect, (fd, address, length)));
 }
 
 HOOK(int, listen, (int fd, int backlog)) {

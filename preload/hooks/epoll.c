@@ -42,7 +42,7 @@ static int remaining_ms(int timeout_ms) {
       return TIMED(#name, unless(!(sleeps), waiting_for(FD_EVENT)), false, PASS_ON(name, arguments));                  \
     Key *key = loop_wait_begins((Wait){fd_object(fd), RANK_EPOLL, sleeps, &wait_name, HOOK_FRAME});                    \
     int ready = PASS_ON(name, arguments);                                                                              \
-    while (UNLIKELY(ready < 0) && errno == EINTR && mend_is_due(stack_pointer()))                                      \
+    while (UNLIKELY(ready < 0) && errno == EINTR && MEND_IS_DUE(name))                                                 \
       ready = PASS_ON(name, arguments_again);                                                                          \
     loop_wait_ends(key, ready, sleeps);                                                                                \
     return ready;                                                                                                      \

@@ -53,11 +53,11 @@ PAUSES(int, getnameinfo, unless(!host || flags & NI_NUMERICHOST, on_host(NULL)),
 
 HOOK(int, sigtimedwait, (const sigset_t *signals, siginfo_t *info, Duration timeout)) {
   return TIMED("sigtimedwait", waiting_for(WAITS_FOR_TIME), false,
-               UNINTERRUPTED(REAL(sigtimedwait)(signals, info, timeout)));
+               UNINTERRUPTED(sigtimedwait, (signals, info, timeout)));
 }
 
 HOOK(int, sigwaitinfo, (const sigset_t *signals, siginfo_t *info)) {
-  return TIMED("sigwaitinfo", waiting_for(WAITS_FOR_TIME), false, UNINTERRUPTED(REAL(sigwaitinfo)(signals, info)));
+  return TIMED("sigwaitinfo", waiting_for(WAITS_FOR_TIME), false, UNINTERRUPTED(sigwaitinfo, (signals, info)));
 }
 
 HOOK(int, pclose, (FILE * stream)) {

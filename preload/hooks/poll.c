@@ -72,7 +72,7 @@ static int first_fd(const FdSet *set) {
 // A server leaves its listener out of the set while it is full. Python makes every poll from the same place.
 static bool is_same_site(SharedThread *slot, const FrameRecord *frame) {
   const ThreadNotes *notes = thread_notes(slot);
-  return notes->poll_frame == frame && notes->poll_site.return_address == frame->return_address && !hints_has_python();
+  return notes->poll_frame == frame && notes->poll_return_address == frame->return_address && !hints_has_python();
 }
 
 static uint64_t find_known_object(SharedThread *slot, const FdSet *set, const FrameRecord *frame) {
@@ -112,9 +112,10 @@ static Poll poll_begins(FdSet set, bool sleeps, const CallName *name, const Fram
   uint64_t object = find_object(&set, frame);
   Key *key = object ? loop_wait_begins((Wait){object, RANK_POLL, sleeps, name, frame}) : NULL;
   SharedThread *slot = thread_slot();
-  if (key && slot) {
+  if (key && slot && !is_same_site(slot, frame)) {
     thread_notes(slot)->poll_frame = frame;
-    thread_notes(slot)->poll_site = *frame;
+    thread_notes(slot)->poll_return_address = frame->return_address;
+    thread_notes(slot)->poll_is_hand_written = !hints_has_python() && classify_caller(frame) == CALLER_UNKNOWN;
   }
   if (key || !slot || !sleeps)
     return (Poll){.key = key};

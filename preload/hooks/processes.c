@@ -8,6 +8,7 @@
 #include "common/text.h"
 #include "preload/call.h"
 #include "preload/children.h"
+#include "preload/hooks/descriptors.h"
 
 typedef char *const *Words;
 
@@ -23,8 +24,10 @@ HOOK(pid_t, fork, (void)) {
 HOOK(int, daemon, (int keeps_folder, int keeps_output)) {
   process_tell(MESSAGE_DETACHING, 0);
   int result = REAL(daemon)(keeps_folder, keeps_output);
-  if (result == 0)
+  if (result == 0) {
+    descriptors_forget(STDIN_FILENO, STDERR_FILENO);
     process_tell(MESSAGE_STARTED, 0);
+  }
   return result;
 }
 
@@ -46,7 +49,7 @@ static const char *search_path(void) {
 }
 
 #define SPAWNS(name, folders)                                                                                          \
-  HOOK_FROM(NULL, POSIX_SPAWN_VERSION, int, name,                                                                      \
+  HOOK_FROM(false, POSIX_SPAWN_VERSION, int, name,                                                                     \
             (pid_t * child, const char *file, void *actions, void *attributes, Words argv, Words environment)) {       \
     char *room[children_room(environment)];                                                                            \
     pid_t unwanted = 0;                                                                                                \

@@ -1,9 +1,8 @@
 // Waits on an io_uring. liburing makes its system calls inline, so its own functions are hooked.
 #include "preload/hooks/ring.h"
 
+#include <errno.h>
 #include <signal.h>
-
-#include "preload/mend.h"
 
 // The part of liburing 2's struct io_uring that is needed.
 typedef struct {
@@ -21,13 +20,11 @@ Key *ring_wait_begins(int ring_fd, unsigned wanted, const FrameRecord *frame) {
 }
 
 #define WAITS(name, wanted, parameters, arguments)                                                                     \
-  HOOK_FROM("liburing.so.2", NULL, int, name, parameters) {                                                            \
+  HOOK_FROM(true, NULL, int, name, parameters) {                                                                       \
     if (!REAL(name))                                                                                                   \
       return -ENOSYS;                                                                                                  \
     Key *key = ring_wait_begins(ring->fd, wanted, HOOK_FRAME);                                                         \
     int result = PASS_ON(name, arguments);                                                                             \
-    while (UNLIKELY(result == -EINTR) && mend_is_due(stack_pointer()))                                                 \
-      result = PASS_ON(name, arguments);                                                                               \
     loop_wait_ends(key, 1, true);                                                                                      \
     return result;                                                                                                     \
   }

@@ -15,11 +15,11 @@
 
 typedef const struct timespec *Deadline;
 
-HOOK_FROM(NULL, COND_WAIT_VERSION, int, pthread_cond_wait, (void *condition, void *mutex)) {
+HOOK_FROM(false, COND_WAIT_VERSION, int, pthread_cond_wait, (void *condition, void *mutex)) {
   return PARKED("pthread_cond_wait", REAL(pthread_cond_wait)(condition, mutex));
 }
 
-HOOK_FROM(NULL, COND_WAIT_VERSION, int, pthread_cond_timedwait, (void *condition, void *mutex, Deadline deadline)) {
+HOOK_FROM(false, COND_WAIT_VERSION, int, pthread_cond_timedwait, (void *condition, void *mutex, Deadline deadline)) {
   return PARKED("pthread_cond_timedwait", REAL(pthread_cond_timedwait)(condition, mutex, deadline));
 }
 
@@ -40,8 +40,9 @@ HOOK(long, syscall, (long number, long a, long b, long c, long d, long e, long f
     return TIMED("stat", on_path((const char *)b), result < 0, CALL);
   if (number == SYS_io_uring_enter) {
     Key *key = d & IORING_ENTER_GETEVENTS ? ring_wait_begins((int)a, (unsigned)c, HOOK_FRAME) : NULL;
-    long outcome = key ? UNINTERRUPTED(CALL)
-                       : TIMED("io_uring_enter", unless(b == c, waiting_for(FD_EVENT)), false, UNINTERRUPTED(CALL));
+    long outcome = key ? UNINTERRUPTED(syscall, (number, a, b, c, d, e, f))
+                       : TIMED("io_uring_enter", unless(b == c, waiting_for(FD_EVENT)), false,
+                               UNINTERRUPTED(syscall, (number, a, b, c, d, e, f)));
     loop_wait_ends(key, 1, true);
     return outcome;
   }

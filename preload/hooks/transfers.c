@@ -16,18 +16,18 @@ INLINE Subject on_source(int fd) {
 
 #define READS(name, label, flags, parameters, arguments)                                                               \
   HOOK(ssize_t, name, parameters) {                                                                                    \
-    return TIMED(label, unless((flags)&MSG_DONTWAIT, on_source(fd)), false, UNINTERRUPTED(PASS_ON(name, arguments)));  \
+    return TIMED(label, unless((flags)&MSG_DONTWAIT, on_source(fd)), false, UNINTERRUPTED(name, arguments));           \
   }
 
 #define WRITES(name, flags, parts, part_count, parameters, arguments)                                                  \
   HOOK(ssize_t, name, parameters) {                                                                                    \
     return TIMED(#name, unless((flags)&MSG_DONTWAIT, on_fd(fd)), false,                                                \
-                 WRITTEN_WHOLE(fd, parts, part_count, flags, PASS_ON(name, arguments)));                               \
+                 WRITTEN_WHOLE(fd, parts, part_count, flags, name, arguments));                                        \
   }
 
 #define TRANSFERS(type, name, label, subject, parameters, arguments)                                                   \
   HOOK(type, name, parameters) {                                                                                       \
-    return TIMED(label, subject, false, UNINTERRUPTED(PASS_ON(name, arguments)));                                      \
+    return TIMED(label, subject, false, UNINTERRUPTED(name, arguments));                                               \
   }
 
 #define AT_OFFSET(name, label, parameters, arguments) TRANSFERS(ssize_t, name, label, on_fd(fd), parameters, arguments)

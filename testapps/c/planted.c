@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <time.h>
 
 #include "steps.h"
@@ -41,6 +42,13 @@ void planted_prepare(int argc, char **argv) {
   (void)argc;
   next_step = argv + 1;
   atexit(print_notes);
+  // To give this back makes the program's death slow.
+  const char *ballast_mb = getenv("BALLAST_MB");
+  size_t size = ballast_mb ? strtoul(ballast_mb, NULL, 10) << 20 : 0;
+  char *ballast = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  madvise(ballast, size, MADV_NOHUGEPAGE);
+  for (size_t at = 0; at < size; at += 4096)
+    ballast[at] = 1;
 }
 
 // A step may begin with "N*", to run on N ticks in a row.

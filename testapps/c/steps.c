@@ -228,6 +228,52 @@ NAMED static void compute(double ms, const char *text) {
   PLANT(while (clock() < end) SPIN_UNTIL(planted_now_ms() + 0.1));
 }
 
+NAMED static void nap_and_await(double ms, const char *text) {
+  (void)text;
+  struct timespec deadline = duration_of(planted_now_ms() + ms);
+  pthread_mutex_lock(&mutex);
+  PLANT((usleep((unsigned)(ms * 500)), pthread_cond_clockwait(&never, &mutex, CLOCK_MONOTONIC, &deadline)));
+  pthread_mutex_unlock(&mutex);
+}
+
+// The child's first fd takes the number of the parent's loop.
+NAMED static void wait_for_vfork(double ms, const char *seconds) {
+  (void)ms;
+  double started_ms = planted_now_ms();
+  // NOLINTBEGIN(clang-analyzer-security.insecureAPI.vfork, clang-analyzer-unix.Vfork): programs do this
+  pid_t child = vfork();
+  if (child == 0) {
+    closefrom(3);
+    while (open("/dev/null", O_RDONLY) < 8) {
+    }
+    execlp("sleep", "sleep", seconds, NULL);
+    _exit(127);
+  }
+  // NOLINTEND(clang-analyzer-security.insecureAPI.vfork, clang-analyzer-unix.Vfork)
+  planted_note(__func__, __LINE__, (waitpid(child, NULL, 0), started_ms));
+}
+
+NAMED static void log_line(int fd) {
+  must(write(fd, "x", 1) == 1, "write");
+}
+
+NAMED static void work_a_little(void) {
+  for (volatile int turn = 0; turn < 20000; turn++) {
+  }
+}
+
+NAMED static void work_and_log(double ms, const char *text) {
+  (void)text;
+  int fd = open("/dev/null", O_WRONLY);
+  PLANT(while (planted_now_ms() < started_ms + ms)(work_a_little(), log_line(fd)));
+  close(fd);
+}
+
+NAMED static void die(double ms, const char *text) {
+  (void)ms, (void)text;
+  raise(SIGTERM);
+}
+
 Step *steps_find(const char *kind, size_t length) {
   // clang-format off
 #define STEP(name) {#name, name}
@@ -239,7 +285,7 @@ Step *steps_find(const char *kind, size_t length) {
       STEP(spin_then_nap), STEP(hang), STEP(spin_and_exit), STEP(sync_log), STEP(read_file), STEP(open_fifo),
       STEP(look_up), STEP(run_shell), STEP(read_child), STEP(receive), STEP(receive_by_stdio), STEP(poll_socket),
       STEP(nest_epoll), STEP(flood_stderr), STEP(take_lock), STEP(await_condition), STEP(touch_cold_pages),
-      STEP(stop_self), STEP(compute),
+      STEP(stop_self), STEP(compute), STEP(nap_and_await), STEP(wait_for_vfork), STEP(work_and_log), STEP(die),
   };
   // clang-format on
   for (size_t i = 0; i < sizeof STEPS / sizeof *STEPS; i++)

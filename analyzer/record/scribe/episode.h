@@ -41,6 +41,7 @@ typedef struct {
   const NamedTrace *wait; // NULL when not known
   uint64_t settled_ns;
   bool has_waited;
+  bool has_object;
   bool is_worker; // the thread has been seen under the worker function of a shared loop
   bool is_shared; // other threads wait on its key too; known only for STRETCH_PARK
 } LoopFacts;

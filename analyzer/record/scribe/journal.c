@@ -157,6 +157,7 @@ static void report(Journal *journal, unsigned key, Outcome outcome) {
   LoopFacts facts = {.wait = episode->moments->len ? last_wait(journal, key) : NULL,
                      .settled_ns = journal->slot->settled_ns,
                      .has_waited = journal->slot->waits > 0,
+                     .has_object = journal->slot->keys[key].object != 0,
                      .is_shared = episode->stretch.kind == STRETCH_PARK && has_other_waiter(journal, key)};
   facts.is_worker = journal->has_been_worker || (facts.wait && shapes_is_worker(facts.wait->stack));
   episode_report(episode, &outcome, &facts, loop_id, journal);
@@ -193,13 +194,6 @@ static bool is_plausible(uint64_t start_ns, uint64_t end_ns) {
   return start_ns >= scribe_start_ns() && start_ns <= end_ns && end_ns <= monotonic_ns() + NS_PER_S;
 }
 
-static bool is_idle_or_foreign(const NamedTrace *named, const Stretch *stretch) {
-  if (!named->stack)
-    return false;
-  return stretch->kind == STRETCH_GUESS ? !shapes_is_worker(named->stack)
-                                        : stretch->kind == STRETCH_PARK && shapes_is_park(named, NULL);
-}
-
 static void take_sighting(void *subject, void *data) {
   Journal *journal = subject;
   const Sighting *sighting = data;
@@ -218,7 +212,7 @@ static void take_sighting(void *subject, void *data) {
     Episode *episode = episode_of(notes, stretch);
     episode_add(episode, sighting, &journal->last_named);
     judge_rivals(journal, key, stretch);
-    if (is_idle_or_foreign(&journal->last_named, stretch))
+    if (stretch->kind == STRETCH_GUESS && journal->last_named.stack && !shapes_is_worker(journal->last_named.stack))
       judge_stretch(notes, stretch->start_ns, INTEREST_NONE);
     if (episode_is_due(episode))
       report_growth(journal, key);
@@ -234,8 +228,11 @@ static void take_ending(void *subject, void *data) {
   const Ending *ending = data;
   const EndedStretch *ended = &ending->stretch;
   unsigned key = ended->key % KEY_COUNT;
-  if (!is_plausible(ended->start_ns, ended->end_ns))
+  if (!is_plausible(ended->start_ns, ended->end_ns)) {
+    observed_gap(account_observed(journal->account), GAP_LOOPS, "blocks were left out",
+                 "their times do not fit the recorder's clock", "Record in one time namespace.");
     return;
+  }
   Stretch stretch = {.start_ns = ended->start_ns,
                      .paused_ns = ended->paused_ns,
                      .serial = ended->serial,
@@ -245,7 +242,11 @@ static void take_ending(void *subject, void *data) {
   Outcome outcome = {BLOCK_ENDED, ended->end_ns, ended->is_last, .has_counters = true, ended->cpu_ns, ending->after};
   if (ended->runqueue_ns)
     outcome.after = (Schedule){ended->end_ns, .runqueue_ns = ended->runqueue_ns, .throttles = ending->after.throttles};
-  episode_of(&journal->keys[key], &stretch);
+  const Episode *episode = episode_of(&journal->keys[key], &stretch);
+  // With no sample to say otherwise, a shared loop's futex wait is idle.
+  if (ended->kind == STRETCH_PARK && episode_last_seen_ns(episode) < ended->park_ns &&
+      (journal->has_been_worker || has_other_waiter(journal, key)))
+    outcome.end_ns = MIN(outcome.end_ns, ended->park_ns);
   report(journal, key, outcome);
   end_episode(&journal->keys[key]);
 }
@@ -327,6 +328,7 @@ Journal *journal_open(Account *account, SharedThread *slot, pid_t tid) {
 
 typedef struct {
   Stretch stretches[KEY_COUNT];
+  uint64_t cut_ns;
   uint64_t end_ns;
   bool is_clean;
 } Closing;
@@ -337,11 +339,11 @@ static void stop(void *subject, void *data) {
   for (unsigned key = KEY_COUNT; key-- > 0;) {
     const Stretch *stretch = &closing->stretches[key];
     KeyNotes *notes = &journal->keys[key];
-    if (is_plausible(stretch->start_ns, closing->end_ns) && stretch->start_ns != notes->ended_start_ns) {
+    if (is_plausible(stretch->start_ns, closing->cut_ns) && stretch->start_ns != notes->ended_start_ns) {
       bool has_ended = closing->is_clean && stretch->kind == STRETCH_AFTER;
       episode_of(notes, stretch);
       judge_rivals(journal, key, stretch);
-      report(journal, key, (Outcome){has_ended ? BLOCK_ENDED : BLOCK_CUT_OFF, closing->end_ns, .is_last = true});
+      report(journal, key, (Outcome){has_ended ? BLOCK_ENDED : BLOCK_CUT_OFF, closing->cut_ns, .is_last = true});
     } else if (notes->episode) {
       episode_withdraw(notes->episode);
     }
@@ -358,8 +360,9 @@ static void stop(void *subject, void *data) {
   g_free(journal);
 }
 
-void journal_close(Journal *journal, const Stretch stretches[KEY_COUNT], uint64_t end_ns, bool is_clean) {
-  Closing closing = {.end_ns = end_ns, .is_clean = is_clean};
+void journal_close(Journal *journal, const Stretch stretches[KEY_COUNT], uint64_t cut_ns, uint64_t end_ns,
+                   bool is_clean) {
+  Closing closing = {.cut_ns = cut_ns, .end_ns = end_ns, .is_clean = is_clean};
   memcpy(closing.stretches, stretches, sizeof closing.stretches);
   scribe_post(stop, journal, &closing, sizeof closing);
 }

@@ -12,8 +12,9 @@ void journal_post_evidence(Journal *journal, const Evidence *evidence);
 void journal_post_ending(Journal *journal, const Ending *ending);
 // The key's stretch that began at start_ns is over. Unless it had an ending, it was no block.
 void journal_post_drop(Journal *journal, unsigned key, uint64_t start_ns);
-// The stretches are those that were still under way.
-void journal_close(Journal *journal, const Stretch stretches[KEY_COUNT], uint64_t end_ns, bool is_clean);
+// The stretches are those that were still under way; they end at cut_ns.
+void journal_close(Journal *journal, const Stretch stretches[KEY_COUNT], uint64_t cut_ns, uint64_t end_ns,
+                   bool is_clean);
 
 // Whether so much work is waiting that more would only pile up.
 bool journal_is_behind(void);

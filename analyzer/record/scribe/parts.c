@@ -52,7 +52,10 @@ static Verdict judge_by_shape(const Moment *moment, const Setting *setting) {
   if (setting->kind == STRETCH_GUESS)
     return is_worker ? STAGE_RUNNING : NO_LOOP;
   if (setting->kind == STRETCH_PARK)
-    return is_worker || (wait && !setting->facts->is_worker) ? STAGE_RUNNING : NO_LOOP;
+    return is_worker ||
+                   ((wait || !setting->facts->is_shared) && setting->facts->has_object && !setting->facts->is_worker)
+               ? STAGE_RUNNING
+               : NO_LOOP;
   if (setting->kind == STRETCH_FIRST)
     return shapes_is_dispatched(stack) ? STAGE_RUNNING : UNDECIDED;
   if (shapes_is_exiting(stack))
@@ -76,8 +79,10 @@ static Verdict presume(const Setting *setting) {
   switch (setting->kind) {
   case STRETCH_FIRST:
     return setting->facts->has_waited ? STAGE_STARTUP : NO_LOOP;
-  case STRETCH_GUESS:
   case STRETCH_PARK:
+    return setting->facts->has_object && !setting->facts->is_shared && !setting->facts->is_worker ? STAGE_RUNNING
+                                                                                                  : NO_LOOP;
+  case STRETCH_GUESS:
     return NO_LOOP;
   case STRETCH_AFTER:
     return setting->is_last ? STAGE_SHUTDOWN : STAGE_STARTUP;
@@ -97,6 +102,10 @@ static uint64_t border_ns(const Episode *episode, guint moment, Verdict before, 
   uint64_t reach_ns = scribe_threshold_ns() / 4;
   if (after == STAGE_RUNNING)
     return MAX(middle_ns, episode_moment(episode, moment)->time_ns - reach_ns);
+  uint64_t call_ns = episode_moment(episode, moment)->call_start_ns;
+  bool has_parked = after == NO_LOOP && episode->stretch.kind == STRETCH_PARK;
+  if (has_parked && call_ns > episode_moment(episode, moment - 1)->time_ns && call_ns <= episode_moment(episode, moment)->time_ns)
+    return call_ns;
   if (before == STAGE_RUNNING)
     return MIN(middle_ns, episode_moment(episode, moment - 1)->time_ns + reach_ns);
   return middle_ns;

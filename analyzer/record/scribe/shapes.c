@@ -15,8 +15,10 @@ static const char *const WORKERS[] = {"multi_thread::worker::", "thread_pool::wo
 static const char *const TASKS[] = {"tokio::runtime::task::", "scheduler_operation::complete", "::do_complete", NULL};
 static const char *const SCHEDULERS[] = {"tokio::", "asio::", "std::", "core::", "parking_lot", NULL};
 static const char *const STEPS_ASIDE[] = {"block_in_place", NULL};
-// Words of names.
-static const char LOOP_WORDS[] = "run,main,serve,cycle,forever";
+// Words of names: run_forever, serve_clients; event_base_loop, uv_run, aeMain; but not loop_wait or
+// epoll_reactor::poll.
+static const char FIRST_LOOP_WORDS[] = "run,serve";
+static const char LAST_LOOP_WORDS[] = "loop,mainloop,run,main,cycle,reactor";
 static const char WAIT_WORDS[] = "poll,epoll,wait,select";
 
 static bool has_part(const Frame *frame, const char *const *parts) {
@@ -64,22 +66,23 @@ const char *shapes_lookup(const Stack *stack) {
 }
 
 // Splits snake_case and camelCase alike.
-static bool has_word(const char *name, const char *words) {
-  while (*name) {
+static bool runs_a_loop(const char *name) {
+  bool begins_so = false;
+  bool ends_so = false;
+  const char *own_name = name ? g_strrstr(name, "::") ?: name : "";
+  for (const char *at = name ?: ""; *at;) {
     char word[16] = "";
     size_t length = 0;
-    for (; g_ascii_isalpha(name[length]) && !(length && g_ascii_isupper(name[length])); length++)
+    for (; g_ascii_isalpha(at[length]) && !(length && g_ascii_isupper(at[length])); length++)
       if (length < sizeof word - 1)
-        word[length] = g_ascii_tolower(name[length]);
-    if (length && text_is_listed(word, words))
-      return true;
-    name += MAX(length, 1);
+        word[length] = g_ascii_tolower(at[length]);
+    if (length && text_is_listed(word, WAIT_WORDS))
+      return false;
+    begins_so |= at == own_name + strspn(own_name, ":_") && text_is_listed(word, FIRST_LOOP_WORDS);
+    ends_so = length ? text_is_listed(word, LAST_LOOP_WORDS) : ends_so;
+    at += MAX(length, 1);
   }
-  return false;
-}
-
-static bool runs_a_loop(const char *name) {
-  return name && (has_word(name, "loop") || (has_word(name, LOOP_WORDS) && !has_word(name, WAIT_WORDS)));
+  return begins_so || ends_so;
 }
 
 // The function that holds the loop, as against a wrapper of the wait, which returns before any callback runs. A wrong

@@ -51,8 +51,8 @@ void image_add_thread(Image *image, SharedThread *slot, pid_t own_tid) {
   thread_count++;
 }
 
-static void close_watch(Image *image, guint index, uint64_t end_ns, bool is_clean) {
-  watch_close(g_ptr_array_steal_index_fast(image->watches, index), end_ns, is_clean);
+static void close_watch(Image *image, guint index, uint64_t end_ns, Departure departure) {
+  watch_close(g_ptr_array_steal_index_fast(image->watches, index), end_ns, departure);
   thread_count--;
 }
 
@@ -60,8 +60,9 @@ void image_close(Image *image) {
   uint64_t now_ns = monotonic_ns();
   uint64_t left_ns = image->shared->exec_ns ? image->shared->exec_ns : image->shared->exit_ns;
   uint64_t end_ns = left_ns ? MIN(left_ns, now_ns) : now_ns;
+  Departure departure = left_ns ? DEPARTURE_EXITED : image->member->has_ended ? DEPARTURE_KILLED : DEPARTURE_LIVES_ON;
   while (image->watches->len)
-    close_watch(image, image->watches->len - 1, end_ns, left_ns != 0);
+    close_watch(image, image->watches->len - 1, end_ns, departure);
   if (image->shared->unwatched_threads)
     note_unwatched(image, "it could not share memory with the recorder, as when no fd is free",
                    "Raise the limits on open files and file size (ulimit -n, ulimit -f).");
@@ -91,7 +92,7 @@ static uint64_t look_at(Image *image, uint64_t now_ns) {
     uint64_t due_ns = exit_ns ? UINT64_MAX : watch_look(watch, now_ns);
     next_ns = MIN(next_ns, due_ns);
     if (exit_ns)
-      close_watch(image, i, MIN(exit_ns, monotonic_ns()), true);
+      close_watch(image, i, MIN(exit_ns, monotonic_ns()), DEPARTURE_EXITED);
   }
   return next_ns;
 }

@@ -51,6 +51,12 @@ Schedule procfs_schedule(const ProcThread *thread) {
   return schedule;
 }
 
+static uint64_t number_in_field(const char *text, int field) {
+  for (int i = 0; text && i < field; i++)
+    text = strchr(text + 1, ' ');
+  return text ? strtoull(text, NULL, 10) : 0;
+}
+
 bool procfs_state(const ProcThread *thread, ThreadState *state, uint64_t *major_faults) {
   char text[FILE_SIZE];
   // The thread's name, in brackets, may hold anything.
@@ -62,12 +68,10 @@ bool procfs_state(const ProcThread *thread, ThreadState *state, uint64_t *major_
     *state = THREAD_IN_DISK_WAIT;
   else
     *state = letter == 'T' || letter == 't' ? THREAD_STOPPED : THREAD_ASLEEP;
-  enum { FIELDS_TO_MAJOR_FAULTS = 10 };
-  const char *field = name_end;
-  for (int i = 0; field && i < FIELDS_TO_MAJOR_FAULTS; i++)
-    field = strchr(field + 1, ' ');
-  *major_faults = field ? strtoull(field, NULL, 10) : 0;
-  return letter != 'X' && letter != 'Z';
+  enum { FLAGS_FIELD = 7, MAJOR_FAULTS_FIELD = 10, PF_EXITING = 0x4, PF_SIGNALED = 0x400 };
+  *major_faults = number_in_field(name_end, MAJOR_FAULTS_FIELD);
+  // A process that has been killed takes a while to dump core and give its memory back.
+  return letter != 'X' && letter != 'Z' && !(number_in_field(name_end, FLAGS_FIELD) & (PF_EXITING | PF_SIGNALED));
 }
 
 bool procfs_syscall(const ProcThread *thread, SyscallState *state) {
@@ -123,16 +127,14 @@ pid_t procfs_outer_tid(int process_fd, pid_t inner_tid) {
 }
 
 // Inside a container the upper part of the path is not mounted, and the walk up reaches the container's own cgroup.
-static int open_quota_above(const char *root, char *group) {
+static int open_quota_above(const char *root, char *group, const char *quota_file) {
   for (char *slash = group + strlen(group); slash; slash = strrchr(group, '/')) {
     *slash = 0;
-    g_autofree char *path = g_strconcat(root, group, "/cpu.stat", NULL);
+    g_autofree char *quota = g_strconcat(root, group, "/", quota_file, NULL);
+    g_autofree char *counters = g_strconcat(root, group, "/cpu.stat", NULL);
     char text[FILE_SIZE];
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
-    if (fd >= 0 && read_text(fd, text) && number_after(text, "nr_periods"))
-      return fd;
-    if (fd >= 0)
-      close(fd);
+    if (read_file(AT_FDCWD, quota, text) && strtol(text, NULL, 10) > 0)
+      return open(counters, O_RDONLY | O_CLOEXEC);
   }
   return -1;
 }
@@ -146,7 +148,7 @@ int procfs_open_quota(int process_fd) {
   for (char **line = lines; *line && fd < 0; line++) {
     g_auto(GStrv) fields = g_strsplit(*line, ":", 3);
     if (g_strv_length(fields) == 3 && (!*fields[1] || text_is_listed("cpu", fields[1])))
-      fd = open_quota_above(*fields[1] ? "/sys/fs/cgroup/cpu" : "/sys/fs/cgroup", fields[2]);
+      fd = *fields[1] ? open_quota_above("/sys/fs/cgroup/cpu", fields[2], "cpu.cfs_quota_us") : open_quota_above("/sys/fs/cgroup", fields[2], "cpu.max");
   }
   return fd;
 }

@@ -11,6 +11,7 @@ typedef struct {
 
 // Leaves `throttles` 0. time_ns is 0 on failure.
 Schedule procfs_schedule(const ProcThread *thread);
+// Returns false for a thread that is gone or dying.
 bool procfs_state(const ProcThread *thread, ThreadState *state, uint64_t *major_faults);
 
 enum { NO_SYSCALL = -1 };

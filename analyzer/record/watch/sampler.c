@@ -10,13 +10,17 @@
 
 // A sleeper that has run for less than this since its stop has only gone back into the same call.
 static const uint64_t RESTART_CPU_NS = 200 * NS_PER_US;
-enum { MOST_EVIDENCE_TRIES = 64 };
+static const uint64_t DOOR_PATIENCE_NS = 50 * NS_PER_US;
+enum { MOST_EVIDENCE_TRIES = 64, MOST_MISSES = 6 };
 
 struct Sampler {
   Watch *watch;
   Sighting sighting; // being taken
   bool is_stopping;
-  bool is_sighted; // in the stop
+  bool is_sighted;         // in the stop
+  int misses;              // of the sample being taken
+  bool wants_running;      // the sample fell outside any call, so a try that finds the thread in one is a miss
+  uint64_t stop_before_ns; // the process's last_stop_ns before this stop
   int evidence_tries;
   uint32_t evidence_serial; // of the mark that was last taken as evidence
 
@@ -40,24 +44,32 @@ bool sampler_is_busy(const Sampler *sampler) {
   return sampler->is_stopping;
 }
 
+bool sampler_has_missed(const Sampler *sampler) {
+  return sampler->misses > 0;
+}
+
+void sampler_give_up(Sampler *sampler) {
+  sampler->misses = 0;
+}
+
 static void release(const Sampler *sampler) {
   SharedThread *slot = sampler->watch->slot;
   if (atomic_exchange(&slot->hold, false) && slot->mark.frame)
     word_wake(&slot->hold);
 }
 
-static void end_stop(Sampler *sampler) {
+static void end_stop(Sampler *sampler, bool was_seized) {
   Image *image = sampler->watch->image;
   sampler->is_stopping = false;
   if (--image->stops_under_way == 0)
-    image->shared->last_stop_ns = monotonic_ns();
+    image->shared->last_stop_ns = was_seized ? monotonic_ns() : sampler->stop_before_ns;
   release(sampler);
 }
 
 void sampler_free(Sampler *sampler) {
   if (sampler->is_stopping) {
     stop_forget(sampler->watch->thread.tid);
-    end_stop(sampler);
+    end_stop(sampler, true);
   }
   g_free(sampler);
 }
@@ -130,6 +142,8 @@ static uint64_t oldest_start_ns(const Sighting *sighting) {
 // Returns whether it was posted with a stack.
 static bool post(Sampler *sampler) {
   Sighting *sighting = &sampler->sighting;
+  sampler->misses = 0;
+  sampler->watch->seen_alive_ns = sighting->time_ns;
   bool has_stack = sighting->trace || sighting->repeats;
   if (oldest_start_ns(sighting) == UINT64_MAX) {
     discard(sighting->trace);
@@ -166,6 +180,21 @@ static bool sight_in_hook(Sampler *sampler, const Mark *mark) {
   return true;
 }
 
+static void sight_without_stack(Sampler *sampler) {
+  Sighting *sighting = &sampler->sighting;
+  if (sighting->state != THREAD_RUNNABLE)
+    sighting->call.cause = sighting->state == THREAD_STOPPED ? CAUSE_STOPPED : CAUSE_UNKNOWN;
+  drop_ended_stretches(sampler);
+  post(sampler);
+}
+
+// A thread that runs on to a hook while it is being stopped is held there. To take that stack would blame the call for
+// the computing before it, so the sample is tried again, and in the end goes without a stack.
+static void miss(Sampler *sampler) {
+  if (++sampler->misses > MOST_MISSES)
+    sight_without_stack(sampler);
+}
+
 // A stop that meets a restarted sleep learns nothing new of the call.
 static void name_restarted_call(const Sampler *sampler, SyscallState *call) {
   if (call->number == SYS_restart_syscall && call->sp == sampler->stopped_call.sp)
@@ -178,9 +207,8 @@ static void copy_in_stop(void *context, const ThreadRegisters *thread_registers)
   registers_in_dwarf_order(thread_registers, registers.values);
   SyscallState call = {.sp = registers.values[REGISTER_SP], .pc = registers.values[REGISTER_PC]};
   call.number = registers_syscall(thread_registers, call.arguments);
-  // It is then in a hook, waiting for the recorder to let go.
   if (sampler->watch->slot->mark.frame)
-    call.number = NO_SYSCALL;
+    return;
   name_restarted_call(sampler, &call);
   sampler->stopped_registers = registers;
   sampler->stopped_call = call;
@@ -195,14 +223,24 @@ static void copy_in_stop(void *context, const ThreadRegisters *thread_registers)
 static void post_after_stop(void *context, uint64_t pause_ns) {
   Sampler *sampler = context;
   Sighting *sighting = &sampler->sighting;
-  end_stop(sampler);
-  if (!sampler->is_sighted)
-    return;
-  sighting->call =
-      calls_from_syscall(sampler->watch, &sampler->stopped_call, sighting->state, oldest_start_ns(sighting));
+  end_stop(sampler, true);
   sighting->pause_ns = sighting->state == THREAD_RUNNABLE ? pause_ns : 0;
   budget_charge_pause(sighting->pause_ns);
+  if (!sampler->is_sighted) {
+    miss(sampler);
+    return;
+  }
+  sighting->call =
+      calls_from_syscall(sampler->watch, &sampler->stopped_call, sighting->state, oldest_start_ns(sighting));
   post(sampler);
+}
+
+// With `hold` set, a hook waits before it makes its call, so a thread that is in none now cannot be stopped in one. An
+// exec sets its flag and then reads last_stop_ns, so one of the two sides sees the other.
+static bool is_safe_to_stop(void *context) {
+  const Watch *watch = ((const Sampler *)context)->watch;
+  const SharedProcess *shared = watch->image->shared;
+  return watch->slot->hold && !watch->slot->mark.frame && !shared->exec_ns && !shared->forbids_stops;
 }
 
 // Returns false when the thread may not be stopped.
@@ -215,15 +253,17 @@ static bool sight_in_stop(Sampler *sampler) {
   }
   sampler->is_stopping = true;
   sampler->is_sighted = false;
-  image->stops_under_way++;
-  // An exec sets its flag and then reads ours, so one of the two sides sees the other.
-  image->shared->last_stop_ns = STOP_UNDER_WAY;
-  int error = EBUSY;
-  if (watch->slot->hold && !image->shared->exec_ns && !image->shared->forbids_stops)
-    error = stop_begin(image->target, watch->thread.tid, (StopHandler){copy_in_stop, post_after_stop, sampler});
-  if (!error)
+  uint64_t before_ns = atomic_exchange(&image->shared->last_stop_ns, STOP_UNDER_WAY);
+  sampler->stop_before_ns = image->stops_under_way++ ? monotonic_ns() : before_ns;
+  watch->slot->hold = true;
+  int error = stop_begin(image->target, watch->thread.tid,
+                         (StopHandler){is_safe_to_stop, copy_in_stop, post_after_stop, sampler});
+  if (error)
+    end_stop(sampler, false);
+  if (error == EBUSY)
+    miss(sampler);
+  if (!error || error == EBUSY)
     return true;
-  end_stop(sampler);
   ThreadState state;
   if (procfs_state(&watch->thread, &state, &(uint64_t){0}))
     image_note_loss(image, procfs_has_tracer(&watch->thread) ? LOSS_TO_DEBUGGER : LOSS_RUNNING_STACKS, error);
@@ -246,7 +286,9 @@ static void sight_asleep(Sampler *sampler, SyscallState *call) {
   sighting->trace = sighting->repeats ? NULL : copy_stack(sampler, &registers, false);
   sighting->call = calls_from_syscall(watch, call, sighting->state, oldest_start_ns(sighting));
   if (procfs_schedule(&watch->thread).turns != turns) {
-    discard(sighting->trace);
+    discard(g_steal_pointer(&sighting->trace));
+    sighting->repeats = false;
+    miss(sampler);
     return;
   }
   drop_ended_stretches(sampler);
@@ -254,45 +296,53 @@ static void sight_asleep(Sampler *sampler, SyscallState *call) {
     sampler->turns = turns;
 }
 
-static void sight_without_stack(Sampler *sampler) {
-  Sighting *sighting = &sampler->sighting;
-  if (sighting->state != THREAD_RUNNABLE)
-    sighting->call.cause = sighting->state == THREAD_STOPPED ? CAUSE_STOPPED : CAUSE_UNKNOWN;
-  drop_ended_stretches(sampler);
-  post(sampler);
+// For a call too brief to copy a stack in: holds the thread at the door of its next, if that is made from the same
+// place.
+static void sight_at_door(Sampler *sampler, const Mark *missed) {
+  SharedThread *slot = sampler->watch->slot;
+  slot->hold = true;
+  Mark mark;
+  for (uint64_t end_ns = monotonic_ns() + DOOR_PATIENCE_NS; !read_mark(slot, &mark) && monotonic_ns() < end_ns;) {
+  }
+  bool is_sighted = mark.frame == missed->frame && !memcmp(&mark.name, &missed->name, sizeof mark.name) &&
+                    sight_in_hook(sampler, &mark);
+  release(sampler);
+  if (!is_sighted)
+    miss(sampler);
 }
 
-// Returns false when the thread was in a hooked call that ended too soon.
-static bool sight(Sampler *sampler) {
+static void sight_outside_hooks(Sampler *sampler) {
   Watch *watch = sampler->watch;
-  Mark mark;
-  if (read_mark(watch->slot, &mark) && sight_in_hook(sampler, &mark))
-    return true;
-  // From here on a hook waits before it makes its call, so a thread that is found in none cannot be stopped in one.
-  watch->slot->hold = true;
   SyscallState call;
-  bool is_known = procfs_syscall(&watch->thread, &call);
-  if (!is_known)
+  if (!procfs_syscall(&watch->thread, &call)) {
     image_note_loss(watch->image, LOSS_ALL_STACKS, errno);
-  if (read_mark(watch->slot, &mark)) {
-    // Held, the thread stays in this call, or at the door of the next.
-    bool is_sighted = sight_in_hook(sampler, &mark);
-    release(sampler);
-    return is_sighted;
+    sight_without_stack(sampler);
+    return;
   }
-  if (is_known && call.is_running)
+  if (call.is_running)
     sampler->sighting.state = THREAD_RUNNABLE;
-  else if (is_known && sampler->sighting.state == THREAD_RUNNABLE)
+  else if (sampler->sighting.state == THREAD_RUNNABLE)
     sampler->sighting.state = THREAD_ASLEEP;
   bool wants_stop = call.is_running || (calls_survives_stop(call.number) && !is_where_it_was_stopped(sampler, &call));
-  if (is_known && wants_stop && sight_in_stop(sampler))
-    return true;
-  release(sampler);
+  if (wants_stop && sight_in_stop(sampler))
+    return;
   if (call.is_running)
     sight_without_stack(sampler);
   else
     sight_asleep(sampler, &call);
-  return true;
+}
+
+static void sight(Sampler *sampler) {
+  Mark mark;
+  bool is_in_hook = read_mark(sampler->watch->slot, &mark);
+  if (!sampler->misses)
+    sampler->wants_running = !is_in_hook;
+  if (!is_in_hook)
+    sight_outside_hooks(sampler);
+  else if (sampler->wants_running && sampler->sighting.state == THREAD_RUNNABLE)
+    miss(sampler);
+  else if (!sight_in_hook(sampler, &mark))
+    sight_at_door(sampler, &mark);
 }
 
 void sampler_take_sighting(Sampler *sampler, const Stretch stretches[KEY_COUNT]) {
@@ -300,14 +350,16 @@ void sampler_take_sighting(Sampler *sampler, const Stretch stretches[KEY_COUNT])
   Sighting *sighting = &sampler->sighting;
   *sighting = (Sighting){.time_ns = monotonic_ns(), .call.cause = CAUSE_CPU};
   memcpy(sighting->stretches, stretches, sizeof sighting->stretches);
-  if (watch->image->shared->exec_ns || !procfs_state(&watch->thread, &sighting->state, &sighting->major_faults))
+  if (watch->image->shared->exec_ns || !procfs_state(&watch->thread, &sighting->state, &sighting->major_faults)) {
+    sampler->misses = 0;
     return;
+  }
   sighting->schedule = procfs_schedule(&watch->thread);
   sighting->schedule.throttles = image_throttles(watch->image, sighting->time_ns);
   sighting->batch = watch->slot->ready > 1 ? watch->slot->sources + 1ULL : 0;
   if (sighting->state == THREAD_STOPPED)
     sight_without_stack(sampler);
-  else if (!sight(sampler))
+  else
     sight(sampler);
 }
 

@@ -11,6 +11,10 @@ void sampler_free(Sampler *sampler);
 // Whether it waits for the thread to stop.
 bool sampler_is_busy(const Sampler *sampler);
 
+// Whether the last sample is to be tried again, straight away.
+bool sampler_has_missed(const Sampler *sampler);
+void sampler_give_up(Sampler *sampler);
+
 // The sample is dropped for any of the stretches that has ended meanwhile.
 void sampler_take_sighting(Sampler *sampler, const Stretch stretches[KEY_COUNT]);
 // Answers the thread if it has asked for a sample.

@@ -101,7 +101,7 @@ void stop_collect(void) {
 int stop_begin(Target *target, pid_t tid, StopHandler handler) {
   set_deadman(true);
   target_assume_rights(target);
-  int error = ptrace(PTRACE_SEIZE, tid, NULL, NULL) == 0 ? 0 : errno;
+  int error = !handler.is_safe(handler.context) ? EBUSY : ptrace(PTRACE_SEIZE, tid, NULL, NULL) == 0 ? 0 : errno;
   last_check_ns = monotonic_ns();
   if (!error)
     ptrace(PTRACE_INTERRUPT, tid, NULL, NULL);

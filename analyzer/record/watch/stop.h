@@ -5,6 +5,8 @@
 #include "stacks/target.h"
 
 typedef struct {
+  // Called last before the thread is seized, after a system call.
+  bool (*is_safe)(void *context);
   // Called while the thread stands still.
   void (*copy)(void *context, const ThreadRegisters *registers);
   // Called once it runs again, or has gone.
@@ -15,8 +17,8 @@ typedef struct {
 // Returns an fd that is readable when stop_collect has work.
 int stop_prepare(void);
 
-// Returns 0, or the errno of a thread that cannot be seized. The handler may run before this returns, or much later: a
-// thread stops only when it has a core and has left the kernel.
+// Returns 0, or the errno of a thread that cannot be seized: EBUSY when it is not safe. The handler may run before this
+// returns, or much later: a thread stops only when it has a core and has left the kernel.
 int stop_begin(Target *target, pid_t tid, StopHandler handler);
 
 // Serves the threads that have stopped. While stop_is_pending, call it at least every STOP_CHECK_NS.

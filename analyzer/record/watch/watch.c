@@ -10,6 +10,7 @@
 
 // To be woken costs the loop more than a look costs the recorder, so it sleeps only after a long quiet.
 static const uint64_t QUIET_NS = 300 * NS_PER_MS;
+static const uint64_t RETRY_NS = 100 * NS_PER_US;
 static const uint64_t READING_PERIOD_NS = 100 * NS_PER_MS;
 static const uint64_t LONGEST_INTERVAL_NS = 250 * NS_PER_MS;
 // The first stretch may turn from startup to running at any moment, so for a while it is sampled closely.
@@ -104,6 +105,8 @@ static void follow(Watch *watch, const Stretch stretches[KEY_COUNT], uint64_t no
     if (followed->stretch.start_ns != stretches[i].start_ns) {
       if (followed->is_sampled)
         journal_post_drop(watch->journal, i, followed->stretch.start_ns);
+      if (followed->is_sampled && watch->sampler)
+        sampler_give_up(watch->sampler);
       *followed = (Followed){.stretch.before = reading_before(watch, stretches[i].start_ns),
                              .due_ns = stretches[i].start_ns + threshold_ns / 2};
       watch->last_change_ns = now_ns;
@@ -156,10 +159,14 @@ static uint64_t sample_if_due(Watch *watch, uint64_t now_ns) {
     Followed *followed = &watch->followed[i];
     if (!is_worth_sampling(watch, i, now_ns))
       continue;
-    if (followed->due_ns <= now_ns)
+    if (sampler_has_missed(watch->sampler) && followed->is_sampled)
+      followed->due_ns = now_ns;
+    else if (followed->due_ns <= now_ns)
       followed->due_ns = chosen_interval_ns ? now_ns : budget_draw(!followed->is_sampled, now_ns);
     if (followed->due_ns <= now_ns)
       sample(watch, now_ns);
+    if (sampler_has_missed(watch->sampler) && followed->is_sampled)
+      return now_ns + RETRY_NS;
     next_ns = MIN(next_ns, MAX(followed->due_ns, now_ns + threshold_ns / (2 * SAMPLES_PER_THRESHOLD)));
   }
   return next_ns;
@@ -185,7 +192,7 @@ uint64_t watch_look(Watch *watch, uint64_t now_ns) {
   follow(watch, stretches, now_ns);
   uint64_t next_ns = journal_role(watch->journal) == ROLE_HELPER ? UINT64_MAX : sample_if_due(watch, now_ns);
   if (now_ns >= watch->next_evidence_ns && sampler_take_evidence(watch->sampler))
-    watch->next_evidence_ns = now_ns + READING_PERIOD_NS;
+    watch->next_evidence_ns = now_ns + threshold_ns / 2;
   if (watch->last_change_ns > watch->readings[0].time_ns + READING_PERIOD_NS && !is_in_a_long_stretch(watch))
     read_schedule(watch, now_ns);
   // A stretch may begin just as the flag is set, so one more look follows before the recorder sleeps.
@@ -196,14 +203,16 @@ uint64_t watch_look(Watch *watch, uint64_t now_ns) {
   return will_wake_us ? next_ns : MIN(next_ns, now_ns + threshold_ns / 2);
 }
 
-void watch_close(Watch *watch, uint64_t end_ns, bool is_clean) {
-  sampler_free(watch->sampler);
+void watch_close(Watch *watch, uint64_t end_ns, Departure departure) {
+  sampler_free(g_steal_pointer(&watch->sampler));
   Stretch stretches[KEY_COUNT];
   read_stretches(watch, stretches);
   drain_ring(watch, end_ns, true);
   follow(watch, stretches, end_ns);
   for (unsigned i = 0; i < KEY_COUNT; i++)
     stretches[i] = watch->followed[i].stretch;
-  journal_close(watch->journal, stretches, end_ns, is_clean);
+  // The news of a kill comes only after the teardown, which is no part of any block.
+  uint64_t cut_ns = departure == DEPARTURE_KILLED ? MIN(watch->seen_alive_ns, end_ns) : end_ns;
+  journal_close(watch->journal, stretches, cut_ns, end_ns, departure == DEPARTURE_EXITED);
   g_free(watch);
 }

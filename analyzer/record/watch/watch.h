@@ -25,12 +25,14 @@ typedef struct Watch {
   uint64_t waits;
   uint64_t last_change_ns;
   uint64_t next_evidence_ns;
+  uint64_t seen_alive_ns; // by the last sample
 } Watch;
+
+typedef enum { DEPARTURE_EXITED, DEPARTURE_KILLED, DEPARTURE_LIVES_ON } Departure;
 
 void watch_set_threshold(uint64_t threshold_ns);
 
 Watch *watch_open(Image *image, SharedThread *slot, pid_t tid);
 // Returns when to look next; UINT64_MAX once the thread has been asked to say when it wakes.
 uint64_t watch_look(Watch *watch, uint64_t now_ns);
-// `is_clean` tells an exit or an exec from a kill.
-void watch_close(Watch *watch, uint64_t end_ns, bool is_clean);
+void watch_close(Watch *watch, uint64_t end_ns, Departure departure);

@@ -325,6 +325,19 @@ static void sandboxes() {
   if (child == 0)
     _exit(execlp("true", "true", nullptr));
   printf("child %d\n", status_of(child));
+  printf("system %d\n", system("true"));
+}
+
+// Each signal comes just after a block, and so after a stop.
+static void is_interrupted() {
+  signal(SIGALRM, [](int) {});
+  for (int round = 0; round < 5; round++) {
+    epoll_event event;
+    turn_and_spin(5);
+    alarm_in(30000, 0);
+    errno = 0;
+    SHOW(epoll_wait(epoll_fd, &event, 1, 3000));
+  }
 }
 
 int main(int argc, char **argv) {
@@ -334,7 +347,7 @@ int main(int argc, char **argv) {
       HABIT(errnos), HABIT(children), HABIT(execs), HABIT(reaps_all), HABIT(closes_all), HABIT(drops_root),
       HABIT(unshares), HABIT(cancels), HABIT(jumps), HABIT(hooks_in_handlers), HABIT(throws), HABIT(coroutines),
       HABIT(loads_and_unloads), HABIT(allocates), HABIT(controls_a_job), HABIT(leaves_main_thread),
-      HABIT(sandboxes),
+      HABIT(sandboxes), HABIT(is_interrupted),
   };
   // clang-format on
   if (argc < 2)

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/epoll.h>
+#include <sys/eventfd.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -150,6 +151,37 @@ static void saturated(void) {
   wait_on(epoll_fd, TICK_MS);
 }
 
+NAMED static int loop_wait(int epoll_fd) {
+  return wait_on(epoll_fd, TICK_MS) + 1;
+}
+
+static void wrapped_wait(void) {
+  int epoll_fd = epoll_create1(0);
+  do
+    loop_wait(epoll_fd);
+  while (planted_tick());
+}
+
+// The fd that marks it as a loop is closed early on.
+static void closed_listener(void) {
+  struct pollfd polled = {eventfd(0, 0), POLLIN, 0};
+  for (int turn = 0; poll(&polled, 1, TICK_MS) >= 0 && planted_tick(); turn++) {
+    if (turn == 3 && close(polled.fd) == 0)
+      polled.fd = -1;
+  }
+}
+
+static void *run_given_loop(void *epoll_fd) {
+  run_loop(*(int *)epoll_fd);
+  return NULL;
+}
+
+static void made_by_another_thread(void) {
+  pthread_t thread;
+  pthread_create(&thread, NULL, run_given_loop, &(int){epoll_create1(0)});
+  pthread_join(thread, NULL);
+}
+
 int main(int argc, char **argv) {
   // clang-format off
 #define SHAPE(name) {#name, name}
@@ -159,7 +191,7 @@ int main(int argc, char **argv) {
   } SHAPES[] = {
       SHAPE(slow_start), SHAPE(slow_exit), SHAPE(slow_exit_after_close), SHAPE(zero_timeout), SHAPE(abandoned_loop),
       SHAPE(helper_epoll), SHAPE(client_thread), SHAPE(in_thread), SHAPE(in_fork), SHAPE(in_daemon), SHAPE(bare_poll),
-      SHAPE(saturated),
+      SHAPE(saturated), SHAPE(wrapped_wait), SHAPE(closed_listener), SHAPE(made_by_another_thread),
   };
   // clang-format on
   planted_prepare(argc, argv);
