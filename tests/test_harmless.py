@@ -113,7 +113,7 @@ def count_samples(lab):
 def hammer(lab, wanted_samples, iterations):
     samples = 0
     while samples < wanted_samples:
-        result = lab.run(lab.app("hosts/hammer"), iterations, env=KEEN)
+        result = lab.run(lab.app("hosts/hammer"), iterations, env=KEEN | {"LOOPSPY_INTERVAL": "1ms"})
         [truth] = truths(result.stdout)
         harms = {harm: truth[harm] for harm in ("interrupted", "cut_short", "signals_out_of_order", "swallowed")}
         assert not any(harms.values()), (harms, result.stderr)
@@ -122,10 +122,11 @@ def hammer(lab, wanted_samples, iterations):
         assert taken > iterations / 20
         samples += taken
         lab.recording.unlink()
+        print(f"{samples} samples; the last run: {truth}")
 
 
 def test_20000_samples_disturb_no_call_and_lose_no_signal(lab):
-    hammer(lab, 20_000, 7_000)
+    hammer(lab, 20_000, 4_000)
 
 
 @pytest.mark.stress

@@ -61,6 +61,8 @@ static Cause cause_of(unsigned waits_for, const char *target) {
     return CAUSE_FILE_IO;
   if (waits_for == FD_EVENT && !strcmp(target, "timerfd"))
     return CAUSE_SLEEP;
+  if (waits_for == FD_EVENT && !strcmp(target, "eventfd"))
+    return CAUSE_LOCK;
   return CAUSES[waits_for % WAITS_COUNT];
 }
 
