@@ -76,10 +76,14 @@ static void name_job(Executor *executor, const Heap *heap, Job *job) {
 }
 
 // The front first, as those jobs leave first.
-static void name_queued(Executor *executor, const Heap *heap) {
+static void name_queued(Executor *executor, const Interpreter *interpreter) {
   Queue *queue = &executor->queue;
+  // Pages that were read before the queue may be older than its newest jobs.
+  Capture *pages = page_cache_new(executor->process->target);
+  Heap heap = heap_of_capture(interpreter, pages);
   for (unsigned count = 0; count < NAMES_PER_LOOK && queue->named < queue_count(queue); count++)
-    name_job(executor, heap, queue_job(queue, queue->named++));
+    name_job(executor, &heap, queue_job(queue, queue->named++));
+  capture_free(pages);
 }
 
 static void note_wait(Executor *executor, const Job *job, uint64_t until_ns) {
@@ -185,7 +189,7 @@ Activity executor_look(Executor *executor, const Heap *heap, const GPtrArray *wo
   GArray *left = new_started_jobs();
   read_queue(executor, heap, workers, look, left);
   bool has_changed = account(executor, heap, running, left, look) || executor->queue.length != earlier_length;
-  name_queued(executor, heap);
+  name_queued(executor, heap->interpreter);
   executor->is_full = backlog(executor) || (workers->len && running->len == workers->len);
   executor->looked_ns = look.now_ns;
   ledger_extend(executor->ledger, look.now_ns, backlog(executor), running->len);
