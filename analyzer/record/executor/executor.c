@@ -131,24 +131,35 @@ static void note_start(Executor *executor, const Heap *heap, StartedJob *job) {
   starving_note_start(&executor->starving, job, executor->is_full);
 }
 
-// Takes both lists. Returns whether any job has started or finished.
-static bool account(Executor *executor, const Heap *heap, GArray *running, GArray *left, Look look) {
-  guint changes = left->len;
+// Gives each running job its history, and takes it out of the list that held it. Returns how many have just started.
+static guint recognise(Executor *executor, const Heap *heap, GArray *running, GArray *left) {
+  guint starts = 0;
+  Heap now = heap_of_target(heap->interpreter, executor->process->target);
   for (guint i = 0; i < running->len; i++) {
     StartedJob *job = &g_array_index(running, StartedJob, i);
     if (take_job(executor->running, job) || take_job(executor->unseen, job))
       continue;
-    take_job(left, job);
+    // One that has finished since its worker was read has lost its stamp, and would be counted again.
+    if (!take_job(left, job) && !work_item_has_lasted(heap, &now, job->job.item)) {
+      g_array_remove_index_fast(running, i--);
+      continue;
+    }
     note_start(executor, heap, job);
-    changes++;
+    starts++;
   }
+  return starts;
+}
+
+// Takes both lists. Returns whether any job has started or finished.
+static bool account(Executor *executor, const Heap *heap, GArray *running, GArray *left, Look look) {
+  guint changes = recognise(executor, heap, running, left);
   for (guint i = 0; i < left->len; i++) {
     StartedJob *job = &g_array_index(left, StartedJob, i);
     note_start(executor, NULL, job);
     // If it has finished, it shared the workers' time with the others that have.
     job->finished_ns = job->started_ns + (look.now_ns - look.appeared_ns) * MIN(executor->size, left->len) / left->len;
   }
-  changes += executor->running->len;
+  changes += left->len + executor->running->len;
   for (guint i = 0; i < executor->running->len; i++)
     finish(executor, &g_array_index(executor->running, StartedJob, i), look.vanished_ns);
   for (guint i = 0; i < executor->unseen->len; i++) {
