@@ -45,7 +45,8 @@ def test_starvation(lab, python, loop):
     assert starvation["computing"] < 0.2
     assert starvation["holders"][0]["submitter"] is None
     assert any("submitted" in gap["what"] for gap in report["gaps"])
-    assert report.own_blocks() == []
+    # The loop does wait for each new worker to start, which takes as long as that thread waits for a core.
+    assert all(block["own_ms"] <= jobs[0]["core_wait_ms"] + EARLY_MS for block in report.own_blocks())
 
 
 @every_python
