@@ -2,6 +2,7 @@
 
 import json
 import os
+import pty
 import re
 import shlex
 import subprocess
@@ -9,6 +10,7 @@ import subprocess
 import pytest
 
 from gating import expect_status, with_blocks, work
+from recordings import busy_server
 
 COMMANDS = ["run", "report", "check", "diff", "doctor"]
 
@@ -97,6 +99,21 @@ def test_report_takes_the_newest_recording_and_says_which(lab):
 def test_report_reads_a_pipe(lab):
     with_blocks((100, work())).save(lab.recording)
     assert "resize" in expect_status(lab.run("sh", "-c", f"cat run.jsonl | {lab.command} report -", watched=False), 0)
+
+
+def test_a_long_read_shows_progress_on_a_terminal_only(lab):
+    assert busy_server(5000).save(lab.recording).stat().st_size > 1_500_000
+    line = ("sh", "-c", f"(head -c 200000; sleep 0.4; cat) <run.jsonl | {lab.command} report -")
+    assert lab.run(*line, watched=False).stderr == ""
+    ours, theirs = pty.openpty()
+    with open(ours, "rb", buffering=0) as screen, open(theirs, "wb") as terminal:
+        lab.run(*line, watched=False, stderr=terminal)
+        terminal.write(b"$")
+        terminal.flush()
+        shown = b""
+        while not shown.endswith(b"$"):
+            shown += screen.read(4096)
+    assert re.fullmatch(rb"(\rloopspy: read \d MB)+\r\x1b\[K\$", shown)
 
 
 @pytest.mark.parametrize("flags, start", [("-o r.json", b"{"), ("-o new/R.HTML", b"<!"), ("-o r.odd", b"node"),

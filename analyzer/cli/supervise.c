@@ -4,6 +4,7 @@
 #include "cli/supervise.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/prctl.h>
@@ -13,7 +14,7 @@
 
 static const int PASSED_ON[] = {SIGHUP,  SIGINT,   SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2,
                                 SIGALRM, SIGWINCH, SIGTSTP, SIGCONT, SIGABRT};
-enum { SHELL_SIGNAL_BASE = 128 };
+enum { SHELL_SIGNAL_BASE = 128, WITNESS_PATIENCE_MS = 3000 };
 
 static volatile sig_atomic_t early_signal;
 
@@ -84,10 +85,15 @@ static Witness witness_start(char **program) {
   return (Witness){pid, ends[0]};
 }
 
+// One that does not answer has been stopped, and is asked no more.
 static bool witness_got(const Witness *witness, int number) {
   bool got_it = false;
-  if (send(witness->fd, &number, sizeof number, MSG_NOSIGNAL) > 0)
+  if (witness->pid <= 0 || send(witness->fd, &number, sizeof number, MSG_NOSIGNAL) < 0)
+    return false;
+  if (poll(&(struct pollfd){.fd = witness->fd, .events = POLLIN}, 1, WITNESS_PATIENCE_MS) == 1)
     recv(witness->fd, &got_it, sizeof got_it, 0);
+  else
+    shutdown(witness->fd, SHUT_RDWR);
   return got_it;
 }
 
