@@ -113,7 +113,7 @@ def test_a_long_read_shows_progress_on_a_terminal_only(lab):
         shown = b""
         while not shown.endswith(b"$"):
             shown += screen.read(4096)
-    assert re.fullmatch(rb"(\rloopspy: read \d MB)+\r\x1b\[K\$", shown)
+    assert re.fullmatch(rb"(\rloopspy: reading)+\r\x1b\[K\$", shown)
 
 
 @pytest.mark.parametrize("flags, start", [("-o r.json", b"{"), ("-o new/R.HTML", b"<!"), ("-o r.odd", b"node"),

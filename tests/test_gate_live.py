@@ -49,6 +49,11 @@ def test_a_server_may_be_stopped_by_any_signal_and_then_checked(lab, stop):
     assert "slowRoute" in check(lab, lab.recording, *LIMIT, expect=BROKEN)
 
 
+def test_the_death_of_a_large_process_is_no_block(lab):
+    source = "global.heap = [1, 2, 3, 4].map(() => Buffer.alloc(1e8, 1)); setTimeout(process.kill, 50, process.pid, 9)"
+    check_node(lab, source, "--max-block", "40ms", expect=COMMAND_FAILED)
+
+
 def test_a_broken_limit_outranks_a_failed_command(lab):
     assert "status 7" in check_node(lab, "setTimeout(() => process.exit(7), 20)", *LIMIT, expect=COMMAND_FAILED)
     check_node(lab, "setTimeout(() => { nap(150); process.exit(7); }, 20)", *LIMIT, expect=BROKEN)
@@ -109,7 +114,7 @@ def test_startup_and_workers_are_left_out_until_included(lab):
 def test_limits_on_a_real_pool(lab):
     source = """setTimeout(function hashAll() {
       for (let i = 0; i < 12; i++) require('crypto').pbkdf2('a', 'b', 200000, 32, 'sha256', () => {}); }, 20)"""
-    assert "hashAll" in check_node(lab, source, "--max-queue-wait", "5ms", "-o", lab.recording, expect=BROKEN)
+    assert "pbkdf2" in check_node(lab, source, "--max-queue-wait", "5ms", "-o", lab.recording, expect=BROKEN)
     check(lab, lab.recording, "--max-queue-depth", "2", expect=BROKEN)
     check(lab, lab.recording, "--max-queue-depth", "8", expect=PASSED)
     check_node(lab, "setTimeout(() => {}, 20)", "--max-queue-depth", "0", expect=PASSED)

@@ -55,9 +55,9 @@ static void show_progress(void *context, uint64_t read_bytes, uint64_t file_byte
   if (g_get_monotonic_time() < progress->next_us)
     return;
   *progress = (Progress){g_get_monotonic_time() + PROGRESS_INTERVAL_US, true};
-  fprintf(stderr, "\rloopspy: read %.0f MB", (double)read_bytes / 1e6);
-  if (file_bytes >= read_bytes)
-    fprintf(stderr, " of %.0f MB", (double)file_bytes / 1e6);
+  fputs("\rloopspy: reading", stderr);
+  if (file_bytes) // a pipe has no size
+    fprintf(stderr, ", %.0f of %.0f MB", (double)read_bytes / 1e6, (double)file_bytes / 1e6);
 }
 
 bool input_read(const char *path, Sink sink, GError **error) {
