@@ -131,7 +131,7 @@ def test_20000_samples_disturb_no_call_and_lose_no_signal(lab):
 
 @pytest.mark.stress
 def test_a_million_samples_disturb_no_call_and_lose_no_signal(lab):
-    hammer(lab, 1_000_000, 25_000)
+    hammer(lab, 1_000_000, 10_000)
 
 
 def tracer_of(pid):
