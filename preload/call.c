@@ -60,7 +60,9 @@ void call_ends(const FrameRecord *frame, bool has_failed) {
   if (!slot || slot->mark.frame != (uint64_t)frame)
     return;
   const Mark *mark = &slot->mark;
-  if (loop_current_key(slot)->kind == STRETCH_ITERATION) {
+  // A runtime's condition waits are for its collector or its lock, not calls that the program made.
+  bool is_runtimes_own = mark->waits_for == WAITS_FOR_LOCK && (hints_has_v8() || hints_has_python());
+  if (loop_current_key(slot)->kind == STRETCH_ITERATION && !is_runtimes_own) {
     uint64_t now_ns = thread_now(slot);
     const char *target = mark->has_target ? slot->target : "";
     if (mark->path && (!has_failed || has_read_path(errno)))

@@ -1,6 +1,7 @@
 // Declares a hook: an exported function that stands in for libc's, and a pointer to the one that it hides.
 #pragma once
 
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <stddef.h>
 
@@ -36,7 +37,18 @@ INLINE void *real_function(Real *real) {
 
 #define HOOK(type, name, parameters) HOOK_FROM(false, NULL, type, name, parameters)
 #define REAL(name) ((__typeof__(&hook_##name))real_function(&real_##name))
-#define PASS_ON(name, arguments) REAL(name) arguments // NOLINT(bugprone-macro-parentheses): they come in their own
+#define APPLY(function, arguments) (function) arguments // NOLINT(bugprone-macro-parentheses): they come in their own
+#define PASS_ON(name, arguments) APPLY(REAL(name), arguments)
+
+// A hook that jumps straight to the real function when it has nothing to do, which saves a return that the processor
+// cannot predict after a system call. The body that follows is for the other times, and is jumped to likewise.
+#define HOOK_UNLESS(is_idle, type, name, parameters, arguments)                                                        \
+  static __attribute__((noinline)) type busy_##name parameters;                                                        \
+  HOOK(type, name, parameters) {                                                                                       \
+    __auto_type real = (__typeof__(&hook_##name))atomic_load_explicit(&real_##name.function, memory_order_relaxed);    \
+    return APPLY(LIKELY(real && (is_idle)) ? real : busy_##name, arguments);                                           \
+  }                                                                                                                    \
+  static type busy_##name parameters
 
 // The hook's own FrameRecord, from which the recorder unwinds the caller. Use it in the hook itself.
 #define HOOK_FRAME ((const FrameRecord *)__builtin_frame_address(0))

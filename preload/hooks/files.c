@@ -5,7 +5,7 @@
 #include "preload/call.h"
 
 #define ON_PATH(name, label, parameters, arguments)                                                                    \
-  HOOK(int, name, parameters) {                                                                                        \
+  HOOK_UNLESS(!thread_slot(), int, name, parameters, arguments) {                                                      \
     return TIMED(label, on_path(path), result < 0, PASS_ON(name, arguments));                                          \
   }
 
@@ -25,7 +25,7 @@
   }
 
 #define ON_FD(name, label, parameters, arguments)                                                                      \
-  HOOK(int, name, parameters) {                                                                                        \
+  HOOK_UNLESS(!thread_slot(), int, name, parameters, arguments) {                                                      \
     return TIMED(label, on_fd(fd), false, PASS_ON(name, arguments));                                                   \
   }
 

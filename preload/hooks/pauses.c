@@ -8,7 +8,7 @@
 #include "preload/mend.h"
 
 #define PAUSES(type, name, subject, parameters, arguments)                                                             \
-  HOOK(type, name, parameters) {                                                                                       \
+  HOOK_UNLESS(!thread_slot(), type, name, parameters, arguments) {                                                     \
     return TIMED(#name, subject, false, PASS_ON(name, arguments));                                                     \
   }
 

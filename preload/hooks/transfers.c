@@ -1,36 +1,42 @@
 // Reads and writes.
+#include <fcntl.h>
 #include <sys/socket.h>
 
 #include "preload/call.h"
 #include "preload/mend.h"
 
+INLINE bool never_waits(int fd, int flags) {
+  return flags & MSG_DONTWAIT || fd_state(fd).never_waits;
+}
+
 // A loop that reads from one non-blocking fd after another is running many callbacks, not a slow one.
-INLINE Subject on_source(int fd) {
+INLINE bool reads_at_once(int fd, int flags) {
+  if (!never_waits(fd, flags))
+    return false;
   SharedThread *slot = thread_slot();
-  if (slot && thread_notes(slot)->last_source != fd && fd_state(fd).never_waits) {
+  if (slot && thread_notes(slot)->last_source != fd) {
     thread_notes(slot)->last_source = fd;
     PUBLISH_ADD(slot->sources, 1);
   }
-  return on_fd(fd);
+  return true;
 }
 
-#define READS(name, label, flags, parameters, arguments)                                                               \
-  HOOK(ssize_t, name, parameters) {                                                                                    \
-    return TIMED(label, unless((flags)&MSG_DONTWAIT, on_source(fd)), false, UNINTERRUPTED(name, arguments));           \
-  }
-
-#define WRITES(name, flags, parts, part_count, parameters, arguments)                                                  \
-  HOOK(ssize_t, name, parameters) {                                                                                    \
-    return TIMED(#name, unless((flags)&MSG_DONTWAIT, on_fd(fd)), false,                                                \
-                 WRITTEN_WHOLE(fd, parts, part_count, flags, name, arguments));                                        \
-  }
-
-#define TRANSFERS(type, name, label, subject, parameters, arguments)                                                   \
-  HOOK(type, name, parameters) {                                                                                       \
+#define TRANSFERS(is_idle, type, name, label, subject, parameters, arguments)                                          \
+  HOOK_UNLESS(is_idle, type, name, parameters, arguments) {                                                            \
     return TIMED(label, subject, false, UNINTERRUPTED(name, arguments));                                               \
   }
 
-#define AT_OFFSET(name, label, parameters, arguments) TRANSFERS(ssize_t, name, label, on_fd(fd), parameters, arguments)
+#define READS(name, label, flags, parameters, arguments)                                                               \
+  TRANSFERS(reads_at_once(fd, flags), ssize_t, name, label, on_fd(fd), parameters, arguments)
+
+#define WRITES(name, flags, parts, part_count, parameters, arguments)                                                  \
+  HOOK_UNLESS(never_waits(fd, flags), ssize_t, name, parameters, arguments) {                                          \
+    return TIMED(#name, on_fd(fd), false, WRITTEN_WHOLE(fd, parts, part_count, flags, name, arguments));               \
+  }
+
+// No signal cuts a call on a file short, so off a loop there is nothing to mend.
+#define AT_OFFSET(name, label, parameters, arguments)                                                                  \
+  TRANSFERS(!thread_slot(), ssize_t, name, label, on_fd(fd), parameters, arguments)
 #define BUFFER (&(struct iovec){(void *)buffer, size})
 
 typedef const struct iovec *Parts;
@@ -76,15 +82,15 @@ AT_OFFSET(copy_file_range, "copy_file_range", (int from, off_t *from_at, int fd,
 AT_OFFSET(sendfile, "sendfile", (int fd, int from, off_t *at, size_t size), (fd, from, at, size))
 AT_OFFSET(sendfile64, "sendfile", (int fd, int from, off_t *at, size_t size), (fd, from, at, size))
 
-TRANSFERS(ssize_t, splice, "splice", unless(flags & 2 /* SPLICE_F_NONBLOCK */, on_fd(fd)),
+TRANSFERS(flags & SPLICE_F_NONBLOCK, ssize_t, splice, "splice", on_fd(fd),
           (int from, off_t *from_at, int fd, off_t *at, size_t size, unsigned flags),
           (from, from_at, fd, at, size, flags))
-TRANSFERS(int, recvmmsg, "recvmmsg", unless(flags & MSG_DONTWAIT, on_source(fd)),
+TRANSFERS(reads_at_once(fd, flags), int, recvmmsg, "recvmmsg", on_fd(fd),
           (int fd, struct mmsghdr *messages, unsigned count, int flags, struct timespec *timeout),
           (fd, messages, count, flags, timeout))
-TRANSFERS(int, sendmmsg, "sendmmsg", unless(flags & MSG_DONTWAIT, on_fd(fd)),
+TRANSFERS(never_waits(fd, flags), int, sendmmsg, "sendmmsg", on_fd(fd),
           (int fd, struct mmsghdr *messages, unsigned count, int flags), (fd, messages, count, flags))
 // Up to 256 bytes it neither waits nor can be cut short.
-TRANSFERS(ssize_t, getrandom, "getrandom", unless(size <= 256, waiting_for(FD_UNKNOWN)),
+TRANSFERS(size <= 256, ssize_t, getrandom, "getrandom", waiting_for(FD_UNKNOWN),
           (void *buffer, size_t size, unsigned flags), (buffer, size, flags))
 // clang-format on
