@@ -136,10 +136,13 @@ static uint64_t own_time_between(const Moment *first, const Moment *last) {
                                                         : last->time_ns - first->time_ns;
 }
 
+// One slow callback among thousands, as when it waits for a lock, does not change what took the time.
 static bool has_many_callbacks(const Episode *episode, const Part *part) {
+  uint64_t slow_ns = MIN(scribe_threshold_ns(), (part->end_ns - part->start_ns) / 4);
   unsigned known = 0;
   unsigned callbacks = 0;
-  uint64_t longest_ns = 0;
+  unsigned in_slow_callbacks = 0;
+  unsigned uncounted = 0; // of the present callback's moments
   const Moment *first_of_callback = NULL;
   for (guint i = part->first; i < part->end; i++) {
     const Moment *moment = episode_moment(episode, i);
@@ -149,11 +152,15 @@ static bool has_many_callbacks(const Episode *episode, const Part *part) {
     if (!first_of_callback || first_of_callback->callback != moment->callback) {
       first_of_callback = moment;
       callbacks++;
+      uncounted = 0;
     }
-    longest_ns = MAX(longest_ns, own_time_between(first_of_callback, moment));
+    uncounted++;
+    if (own_time_between(first_of_callback, moment) >= slow_ns) {
+      in_slow_callbacks += uncounted;
+      uncounted = 0;
+    }
   }
-  return callbacks >= FEWEST_CALLBACKS && 2 * known > part->end - part->first &&
-         longest_ns < MIN(scribe_threshold_ns(), (part->end_ns - part->start_ns) / 4);
+  return callbacks >= FEWEST_CALLBACKS && 2 * known > part->end - part->first && 8 * in_slow_callbacks < known;
 }
 
 static void withdraw_from(Episode *episode, guint first) {
