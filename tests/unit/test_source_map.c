@@ -51,6 +51,7 @@ static void a_section_shifts_only_its_first_line(G_GNUC_UNUSED void **state) {
 }
 
 static void refuses_faulty_maps(G_GNUC_UNUSED void **state) {
+  static const char negative_offset[] = "{\"sections\":[" SECTION(-1, 0) "]}";
   static const char *const faulty[] = {"",
                                        "[]",
                                        "{}",
@@ -59,7 +60,7 @@ static void refuses_faulty_maps(G_GNUC_UNUSED void **state) {
                                        "{\"mappings\":\"AAAAAA\"}",
                                        "{\"mappings\":\"g\"}",
                                        "{\"mappings\":\"ggggggggggA\"}",
-                                       "{\"sections\":[{\"offset\":{\"line\":-1,\"column\":0},\"map\":" PLAIN "}]}"};
+                                       negative_offset};
   for (size_t i = 0; i < G_N_ELEMENTS(faulty); i++)
     assert_null(parse(faulty[i]));
 }
