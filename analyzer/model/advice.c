@@ -13,6 +13,8 @@ static const struct {
   const char *operations;
   const char *advice;
 } BY_OPERATION[] = {
+    {ANY, "epoll_*wait*|io_uring_enter",
+     "A callback runs a loop of its own, and the outer one waits for it. Have the outer loop watch those fds."},
     {NODE, "JSON.parse", "Limit the input's size, or parse it in a worker or with a streaming parser."},
     {NODE, "JSON.stringify", "Serialize less at a time: paginate, stream the output, or cache the string."},
     {ANY, "*[Rr]eg[Ee]x*|*regular expression*|re.*|pcre*",

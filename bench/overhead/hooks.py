@@ -10,6 +10,7 @@ CASES: dict[str, tuple[str, float | None, str]] = {
     "iteration": ("one iteration", 50, "epoll_wait(0)"),
     "transfer": ("one non-blocking read or write on a loop", 10, "call"),
     "elsewhere": ("one hooked call on another thread", 2, "read of nothing"),
+    "blocking": ("the same, on an fd that can wait", 2, "read of nothing"),
     "wrapper": ("for scale: a wrapper that does nothing", None, "read of nothing"),
 }
 

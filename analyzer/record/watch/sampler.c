@@ -220,11 +220,21 @@ static void copy_in_stop(void *context, const ThreadRegisters *thread_registers)
     sampler->sighting.trace = copy_stack(sampler, &registers, false);
 }
 
+// A stop that was slow in coming found the thread in the kernel or waiting for a core, which was no doing of ours.
+static uint64_t time_held_ns(const Sampler *sampler, uint64_t stop_ns) {
+  const Schedule *before = &sampler->sighting.schedule;
+  Schedule after = stop_ns > PROMPT_STOP_NS ? procfs_schedule(&sampler->watch->thread) : (Schedule){0};
+  if (!after.time_ns)
+    return stop_ns;
+  uint64_t runnable_ns = after.cpu_ns - before->cpu_ns + after.runqueue_ns - before->runqueue_ns;
+  return stop_ns - MIN(stop_ns, runnable_ns);
+}
+
 static void post_after_stop(void *context, uint64_t pause_ns) {
   Sampler *sampler = context;
   Sighting *sighting = &sampler->sighting;
   end_stop(sampler, true);
-  sighting->pause_ns = sighting->state == THREAD_RUNNABLE ? pause_ns : 0;
+  sighting->pause_ns = sighting->state == THREAD_RUNNABLE ? time_held_ns(sampler, pause_ns) : 0;
   budget_charge_pause(sighting->pause_ns);
   if (!sampler->is_sighted) {
     miss(sampler);

@@ -12,8 +12,6 @@
 
 // A recorder that is itself stopped would keep the thread frozen. It is killed instead, which frees the thread.
 static const uint64_t LONGEST_PAUSE_NS = NS_PER_S;
-// Other work waits this long for a stop, so that it does not lengthen the pause.
-static const uint64_t PROMPT_STOP_NS = 300 * NS_PER_US;
 enum { ERESTARTNOHAND = 514 };
 
 static GHashTable *pending; // StopHandler by tid

@@ -17,6 +17,9 @@ typedef struct {
 // Returns an fd that is readable when stop_collect has work.
 int stop_prepare(void);
 
+// Other work waits this long for a stop, so that it does not lengthen the pause.
+#define PROMPT_STOP_NS (300 * NS_PER_US)
+
 // Returns 0, or the errno of a thread that cannot be seized: EBUSY when it is not safe. The handler may run before this
 // returns, or much later: a thread stops only when it has a core and has left the kernel.
 int stop_begin(Target *target, pid_t tid, StopHandler handler);

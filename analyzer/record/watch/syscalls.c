@@ -23,7 +23,7 @@ static const Syscall SYSCALLS[] = {
     WAITS(FD_EVENT, epoll_pwait), WAITS(FD_EVENT, io_uring_enter), WAITS(FD_EVENT, pselect6),
     WAITS(WAITS_FOR_TIME, rt_sigtimedwait), WAITS(WAITS_FOR_TIME, rt_sigsuspend),
     WAITS(WAITS_FOR_LOCK, semtimedop),
-    WAITS(WAITS_FOR_CHILD, clone), WAITS(WAITS_FOR_CHILD, clone3),
+    WAITS(WAITS_FOR_CHILD, clone), WAITS(FD_UNKNOWN, clone3), // glibc forks with the one, and makes threads with the other
     WAITS(FD_UNKNOWN, mmap), WAITS(FD_UNKNOWN, munmap), WAITS(FD_UNKNOWN, madvise), WAITS(FD_UNKNOWN, getrandom),
     SLEEPS(WAITS_FOR_TIME, nanosleep), SLEEPS(WAITS_FOR_TIME, clock_nanosleep), SLEEPS(WAITS_FOR_LOCK, futex),
     SLEEPS(WAITS_FOR_CHILD, wait4), SLEEPS(WAITS_FOR_CHILD, waitid),

@@ -30,7 +30,7 @@ typedef struct {
 } Case;
 
 static Calls ways[WAY_COUNT];
-static int loop, sockets[2];
+static int loop, sockets[2], blocking_sockets[2];
 static long pairs;
 
 static void iterate(const Calls *calls) {
@@ -49,6 +49,13 @@ static void transfer(const Calls *calls) {
 static void read_nothing(const Calls *calls) {
   char byte;
   if (calls->read(sockets[1], &byte, 0) != 0)
+    err(1, "read");
+}
+
+// The hook has to see this one return, to mend it if a stop has cut it short.
+static void read_nothing_blocking(const Calls *calls) {
+  char byte;
+  if (calls->read(blocking_sockets[0], &byte, 0) != 0)
     err(1, "read");
 }
 
@@ -77,6 +84,7 @@ static void time_pair(const Case *subject, long pair) {
 static void *run_elsewhere(void *unused) {
   for (long pair = 0; pair < pairs; pair++) {
     time_pair(&(Case){"elsewhere", read_nothing, 1, HOOKED}, pair);
+    time_pair(&(Case){"blocking", read_nothing_blocking, 1, HOOKED}, pair);
     time_pair(&(Case){"wrapper", read_nothing, 1, WRAPPED}, pair);
   }
   return unused;
@@ -105,6 +113,8 @@ int main(int argc, char **argv) {
 
   struct epoll_event event = {.events = EPOLLIN};
   loop = epoll_create1(0);
+  if (socketpair(AF_UNIX, SOCK_STREAM, 0, blocking_sockets) < 0)
+    err(1, "socketpair");
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, sockets) ||
       epoll_ctl(loop, EPOLL_CTL_ADD, sockets[0], &event))
     err(1, "sockets");
