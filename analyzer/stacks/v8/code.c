@@ -18,11 +18,17 @@ bool v8_code_read(const V8Heap *heap, V8Value object, V8Code *code) {
   return object != 0;
 }
 
+// Instructions hold pointers to any object, which can pass for a map. Only a map's map is its own map.
+static bool is_map(const V8Heap *heap, V8Value object) {
+  V8Value map = v8_field(heap, object, 0);
+  return map && v8_field(heap, map, 0) == map;
+}
+
 // Where the instructions are an object of their own, the two objects point to each other.
 static bool read_header(const V8Heap *heap, V8Value header, V8Code *code) {
   int stream = heap->layout->version->code.stream;
   if (!stream)
-    return v8_code_read(heap, header, code);
+    return is_map(heap, v8_field(heap, header, 0)) && v8_code_read(heap, header, code);
   return v8_as(heap, header, heap->layout->type.instruction_stream) &&
          v8_code_read(heap, v8_field(heap, header, STREAM_CODE), code) &&
          v8_field(heap, code->object, stream) == header;
