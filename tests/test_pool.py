@@ -83,11 +83,14 @@ def test_the_size_is_the_number_of_threads(lab, setting, size):
 
 
 def test_depth_and_busy_workers_are_weighted_by_time(lab):
-    pool = pool_of(play(lab, "naps", 12)[0])
-    assert pool["queue_depth"]["max"] == pool["queue_depth"]["p99"] == 8
-    # Three waves, with 8, 4 and no jobs behind them. Both means are over the same time, which may be longer.
-    assert pool["queue_depth"]["mean"] == pytest.approx(pool["busy_workers"]["mean"], rel=0.25)
-    assert pool["run_ms"]["max"] >= NAP_MS and pool["wait_ms"]["max"] > 1.5 * NAP_MS
+    report, (truth,) = play(lab, "steps")
+    pool = pool_of(report)
+    assert pool["queue_depth"]["max"] == pool["queue_depth"]["p99"] == 3
+    # Both means are over the pool's life, which the program cannot time.
+    ratio = pool["queue_depth"]["mean"] / pool["busy_workers"]["mean"]
+    (least_queued, most_queued), (least_running, most_running) = truth["queued_ms"], truth["running_ms"]
+    assert least_queued / most_running - 0.001 <= ratio <= most_queued / least_running + 0.001
+    assert 2 < pool["busy_workers"]["mean"] <= 4
 
 
 def test_jobs_that_sleep_are_advised_a_larger_pool(lab):

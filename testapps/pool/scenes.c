@@ -6,6 +6,8 @@
 #include <unistd.h>
 #include <uv.h>
 
+#include "clock.h"
+
 #define APART __attribute__((noipa))
 enum { WORKERS = 4, NAP_US = 150000 };
 
@@ -109,6 +111,26 @@ static void hang(void) {
   uv_fs_stat(uv_default_loop(), &request, "/", uv_fs_req_cleanup);
   wait_for_line("hung");
   run_loop();
+}
+
+// Prints bounds on the time that jobs spent queued and running, summed over the jobs.
+static void steps(void) {
+  enum { QUEUED = 3 };
+  double start_ms = now_ms(), submitting_ms = 0, submitted_ms = 0;
+  hold_workers();
+  double held_ms = now_ms();
+  for (int i = 0; i < QUEUED; i++) {
+    submitting_ms += now_ms();
+    uv_queue_work(uv_default_loop(), new_work(), do_nothing, free_work);
+    submitted_ms += now_ms();
+    usleep(NAP_US);
+  }
+  double released_ms = now_ms();
+  release_workers();
+  run_loop();
+  double end_ms = now_ms();
+  printf("truth {\"queued_ms\": [%f, %f], \"running_ms\": [%f, %f]}\n", QUEUED * released_ms - submitted_ms,
+         QUEUED * end_ms - submitting_ms, WORKERS * (released_ms - held_ms), WORKERS * (end_ms - start_ms));
 }
 
 static void cancel(void) {
@@ -228,9 +250,9 @@ int main(int argc, char **argv) {
   static const struct {
     const char *name;
     void (*play)(void);
-  } SCENES[] = {{"flood", flood},  {"churn", churn},           {"hang", hang},   {"cancel", cancel},   {"naps", naps},
-                {"twins", twins},  {"two_bursts", two_bursts}, {"forks", forks}, {"healthy", healthy}, {"paced", paced},
-                {"nested", nested}};
+  } SCENES[] = {{"flood", flood},   {"steps", steps},     {"churn", churn}, {"hang", hang},
+                {"cancel", cancel}, {"naps", naps},       {"twins", twins}, {"two_bursts", two_bursts},
+                {"forks", forks},   {"healthy", healthy}, {"paced", paced}, {"nested", nested}};
   count = argc > 2 ? strtol(argv[2], NULL, 10) : 0;
   uv_sem_init(&held, 0);
   uv_sem_init(&released, 0);
