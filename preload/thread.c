@@ -88,6 +88,11 @@ void thread_wait_for_release(SharedThread *slot) {
     slot->hold = false;
 }
 
+void thread_wait_for_recorder(SharedThread *slot) {
+  if (!slot->is_attended)
+    stand_still(slot, &slot->is_attended, false, HOLD_PATIENCE_NS);
+}
+
 // Submitters have an account of their own, with more credit: a burst may be the only chance to see them.
 static uint64_t *debt_of(SharedThread *slot, RequestPurpose purpose) {
   return &thread_notes(slot)->request_debt_ns[purpose == REQUEST_SUBMITTER];

@@ -64,6 +64,8 @@ INLINE uint64_t thread_now(SharedThread *slot) {
 #define PUBLISH_ADD(field, amount) PUBLISH(field, atomic_load_explicit(&(field), memory_order_relaxed) + (amount))
 
 void thread_wait_for_release(SharedThread *slot);
+// Waits, for a bounded time, until a recorder that is still starting has taken the thread on.
+void thread_wait_for_recorder(SharedThread *slot);
 
 // Says that the thread enters a call, which a stop could cut short, once the rest of slot->mark is filled in. No fence
 // orders the store before the load: the recorder makes a system call between its own two, which takes far longer than

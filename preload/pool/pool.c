@@ -53,6 +53,9 @@ static void give_up(void) {
 }
 
 static void follow(const PoolLayout *layout) {
+  // To wait after the first job instead would let it run ahead of the others, and use up the budget for samples.
+  if (thread_slot())
+    thread_wait_for_recorder(thread_slot());
   SharedPool *shared = pool.layout.mutex ? NULL : share();
   if (!shared) {
     discovery_finish();

@@ -58,6 +58,7 @@ Watch *watch_open(Image *image, SharedThread *slot, pid_t tid) {
   for (size_t i = 1; i < READING_COUNT; i++)
     watch->readings[i].throttles = first.throttles;
   slot->is_attended = true;
+  word_wake(&slot->is_attended);
   return watch;
 }
 
