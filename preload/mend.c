@@ -8,7 +8,7 @@
 #include "preload/process.h"
 
 // How long a woken thread may have had to wait for a core.
-static const uint64_t WAKE_DELAY_NS = 100 * NS_PER_MS;
+static const uint64_t WAKE_DELAY_NS = 2 * NS_PER_S;
 // Covers libc's own frames under the hook's, and the alignment of the signal frame.
 enum { SEARCH_SIZE = 512 };
 

@@ -60,6 +60,12 @@ def test_without_ptrace_only_computing_stacks_are_lost(lab, how, env, why):
     assert (answers["a native program"], status) == (["yes", "NO", "yes"], 1) and why in output
 
 
+def test_a_long_start_without_stacks_is_not_passed(lab):
+    lab.record(built(lab, "unusual"), env={"SHAPE": "slow_start", "LOOPSPY_PTRACE": "off"})
+    result = lab.loopspy("check", "--max-block", "100ms", lab.recording)
+    assert "no stack to tell startup from a callback" in result.stdout and result.returncode == 2
+
+
 def test_without_reading_memory_blocks_and_calls_are_still_recorded(lab):
     report, planted = lab.record(*wrapped(lab, "kill_reads", built(lab, "raw"), *STEPS), env={"LD_PRELOAD": None})
     slept, _ = planted_blocks(report, planted)

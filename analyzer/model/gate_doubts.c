@@ -99,6 +99,22 @@ static void doubt_sampling(Verdict *verdict) {
                 (double)step_ns / NS_PER_MS);
 }
 
+// Callbacks can run before the first wait, and only a stack tells them from startup.
+static void doubt_startups(Verdict *verdict) {
+  const Limit *limit = &verdict->policy->limits[LIMIT_BLOCK];
+  const Scope *scope = &verdict->policy->scope;
+  for (guint i = 0; !scope->include_startup && i < verdict->report->findings->len; i++) {
+    const Finding *finding = verdict->report->findings->pdata[i];
+    bool is_explained = finding->blame.stack || finding->blame.cause == CAUSE_GC;
+    if (finding->stage == STAGE_STARTUP && !is_explained && finding->tally.max_own_ns > limit->amount &&
+        scope_has_loop(scope, finding->longest->loop))
+      verdict_doubt(verdict, 1U << LIMIT_BLOCK,
+                    "Run `loopspy doctor` to get stacks, or leave the start out with --warmup.",
+                    "%.0f ms before a loop's first wait have no stack to tell startup from a callback.",
+                    (double)finding->tally.max_own_ns / NS_PER_MS);
+  }
+}
+
 void gate_list_doubts(Verdict *verdict) {
   const Report *report = verdict->report;
   for (guint i = 0; i < report->gaps->len; i++)
@@ -110,6 +126,7 @@ void gate_list_doubts(Verdict *verdict) {
     for (guint i = 0; i < report->runs->len; i++)
       doubt_run(verdict, report->runs->pdata[i]);
   doubt_sampling(verdict);
+  doubt_startups(verdict);
   doubt_threshold(verdict, LIMIT_BLOCK);
   doubt_threshold(verdict, LIMIT_BLOCKED);
 }

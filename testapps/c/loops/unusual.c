@@ -7,6 +7,7 @@
 #include <sys/eventfd.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "../planted.h"
@@ -30,7 +31,8 @@ static void *run_own_loop(void *unused) {
 }
 
 NAMED static void dawdle(void) {
-  PLANT(SPIN_UNTIL(started_ms + SLOW_MS));
+  clock_t end = clock() + SLOW_MS * (CLOCKS_PER_SEC / 1000);
+  PLANT(while (clock() < end) SPIN_UNTIL(planted_now_ms() + 0.1));
 }
 
 static void slow_start(void) {
