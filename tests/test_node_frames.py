@@ -88,7 +88,8 @@ def test_typescript_compiler_agrees_with_v8(lab, node):
 @every_node
 def test_3_ms_block_gets_its_function(lab, node):
     report, _ = lab.record(node, lab.app("node/brief.js"), env={"LOOPSPY_THRESHOLD": "2ms"})
-    named = sorted((block["start_ms"], name) for name in ("early", "late") for block, _ in blocks_of(report, name))
+    named = sorted((block["start_ms"], name) for name in ("early", "late") for block, _ in blocks_of(report, name)
+                   if block["stage"] == "running")  # at startup the program times the same functions
     names = [name for _, name in named]
     assert names == sorted(names)
     assert 45 <= len(names) <= 50
