@@ -54,10 +54,11 @@ def libc(function):
     return frame(function, origin="runtime", module="libc.so.6")
 
 
-def sample(stack, weight=1, cause="cpu", count=1, phase=None, operation=None, call=None, target=None, callbacks=None):
+def sample(stack, weight=1, cause="cpu", count=1, phase=None, operation=None, call=None, target=None, callbacks=None,
+           cpu=None):
     """The stack is innermost first. A block's duration is shared out among its samples by their weights."""
     return {"stack": stack, "weight": weight, "count": count, "cause": cause,
-            "texts": [phase, operation, call, target, callbacks]}
+            "texts": [phase, operation, call, target, callbacks, cpu and ns(cpu)]}
 
 
 class Recording:

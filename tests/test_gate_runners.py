@@ -79,3 +79,13 @@ def test_a_saved_baseline_knows_a_slow_test_that_loading_outweighs(lab):
     check(lab, suite(150), *LIMIT, "--save-baseline", "main.json", expect=BROKEN)
     check(lab, suite(160), *LIMIT, "--baseline", "main.json", expect=PASSED)
     check(lab, suite(300), *LIMIT, "--baseline", "main.json", expect=BROKEN)
+
+
+@pytest.mark.parametrize("test_cpu, status", [(150, BROKEN), (50, PASSED)])
+def test_a_spell_without_a_core_is_taken_from_the_part_that_had_it(lab, test_cpu, status):
+    recording = with_blocks(program="node jest")
+    test_ms = 150 if status == BROKEN else 900
+    samples = [sample([REPORT], 1200 - test_ms, count=300, cpu=400 - test_cpu),
+               sample([APP, TEST, CALL], test_ms, count=60, cpu=test_cpu)]
+    recording.block(1200, samples, time={"cpu": 400, "runqueue": 800})
+    assert f"block is {test_cpu} ms" in check(lab, recording, *LIMIT, expect=status)

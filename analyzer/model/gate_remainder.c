@@ -1,10 +1,5 @@
 #include "model/gate_remainder.h"
 
-static bool is_waiting(const Sample *sample) {
-  return sample->cause != CAUSE_CPU && sample->cause != CAUSE_GC && sample->cause != CAUSE_UNKNOWN &&
-         sample->cause != CAUSE_STOPPED;
-}
-
 static uint64_t less(uint64_t whole_ns, uint64_t part_ns) {
   return whole_ns - MIN(whole_ns, part_ns);
 }
@@ -18,33 +13,61 @@ static TimeSplit share_of(const TimeSplit *time, double share) {
                      time->stopped_ns * share};
 }
 
-// Waiting and being stopped go to the samples that show them, and the rest is shared by weight. Were all of it, time
-// without a core would shorten a sleep that is in one block with computing.
-static void share_out(const BlockRecord *block, TimeSplit *times) {
-  uint64_t all_ns = 0, waiting_ns = 0, stopped_ns = 0;
-  for (const Sample *sample = block->samples; sample < block->samples + block->sample_count; sample++) {
-    all_ns += sample->weight_ns;
-    waiting_ns += is_waiting(sample) ? sample->weight_ns : 0;
-    stopped_ns += sample->cause == CAUSE_STOPPED ? sample->weight_ns : 0;
-  }
-  TimeSplit shown = {.wait_ns = MIN(block->time.wait_ns, waiting_ns),
-                     .stopped_ns = MIN(block->time.stopped_ns, stopped_ns)};
-  TimeSplit rest = block->time;
-  rest.wait_ns -= shown.wait_ns;
-  rest.stopped_ns -= shown.stopped_ns;
+static uint64_t waiting_ns(const Sample *sample) {
+  bool computes = sample->cause == CAUSE_CPU || sample->cause == CAUSE_GC || sample->cause == CAUSE_UNKNOWN;
+  return computes || sample->cause == CAUSE_STOPPED ? 0 : sample->weight_ns;
+}
+
+static uint64_t stopped_ns(const Sample *sample) {
+  return sample->cause == CAUSE_STOPPED ? sample->weight_ns : 0;
+}
+
+static uint64_t computing_ns(const Sample *sample) {
+  return sample->cpu_ns;
+}
+
+// Shares a part of the block's time among the samples that show it. Returns false when none does.
+static bool share_by(const BlockRecord *block, TimeSplit part, uint64_t (*shown_ns)(const Sample *), TimeSplit *times) {
+  uint64_t all_ns = 0;
+  for (uint32_t i = 0; i < block->sample_count; i++)
+    all_ns += shown_ns(&block->samples[i]);
   for (uint32_t i = 0; i < block->sample_count; i++) {
-    const Sample *sample = &block->samples[i];
-    TimeSplit own = {.wait_ns = is_waiting(sample) ? sample->weight_ns * ratio(shown.wait_ns, waiting_ns) : 0,
-                     .stopped_ns =
-                         sample->cause == CAUSE_STOPPED ? sample->weight_ns * ratio(shown.stopped_ns, stopped_ns) : 0};
-    times[i] = share_of(&rest, ratio(less(sample->weight_ns, time_total_ns(&own)), all_ns - time_total_ns(&shown)));
-    time_add(&times[i], &own);
+    TimeSplit share = share_of(&part, ratio(shown_ns(&block->samples[i]), all_ns));
+    time_add(&times[i], &share);
   }
+  return all_ns;
+}
+
+// What no sample shows fills what is left of the samples' weights.
+static void share_rest(const BlockRecord *block, const TimeSplit *rest, TimeSplit *times) {
+  uint64_t room_ns = 0;
+  for (uint32_t i = 0; i < block->sample_count; i++)
+    room_ns += less(block->samples[i].weight_ns, time_total_ns(&times[i]));
+  for (uint32_t i = 0; i < block->sample_count; i++) {
+    TimeSplit share = share_of(rest, ratio(less(block->samples[i].weight_ns, time_total_ns(&times[i])), room_ns));
+    time_add(&times[i], &share);
+  }
+}
+
+// Time without a core comes in spells. Shared by weight, it would shorten a test or a sleep that had none of it.
+static void share_out(const BlockRecord *block, TimeSplit *times) {
+  TimeSplit rest = block->time, waited = {0}, stopped = {0};
+  for (uint32_t i = 0; i < block->sample_count; i++) {
+    waited.wait_ns = MIN(waited.wait_ns + waiting_ns(&block->samples[i]), rest.wait_ns);
+    stopped.stopped_ns = MIN(stopped.stopped_ns + stopped_ns(&block->samples[i]), rest.stopped_ns);
+  }
+  share_by(block, waited, waiting_ns, times);
+  share_by(block, stopped, stopped_ns, times);
+  rest.wait_ns -= waited.wait_ns;
+  rest.stopped_ns -= stopped.stopped_ns;
+  if (share_by(block, (TimeSplit){.cpu_ns = rest.cpu_ns, .gc_ns = rest.gc_ns}, computing_ns, times))
+    rest.cpu_ns = rest.gc_ns = 0;
+  share_rest(block, &rest, times);
 }
 
 void remainder_init(Remainder *remainder, const BlockRecord *block) {
   *remainder = (Remainder){*block, g_memdup2(block->samples, block->sample_count * sizeof(Sample)),
-                           g_new(TimeSplit, block->sample_count)};
+                           g_new0(TimeSplit, block->sample_count)};
   remainder->block.samples = remainder->samples;
   remainder->block.time = block_time(block);
   share_out(&remainder->block, remainder->times);

@@ -181,6 +181,7 @@ static uint32_t halve_samples(Sample *samples, uint32_t count) {
     kept.offset_ns = first.offset_ns;
     kept.weight_ns = first.weight_ns + second.weight_ns;
     kept.count = first.count + second.count;
+    kept.cpu_ns = first.cpu_ns + second.cpu_ns;
     samples[i / 2] = kept;
   }
   return (count + 1) / 2;

@@ -63,8 +63,8 @@ static const Field ITERATIONS_FIELDS[] = {
 
 #define T Sample
 static const Field SAMPLE_FIELDS[] = {
-    STACK(stack), U64(offset_ns),  U64(weight_ns), U32(count),   ENUM(cause, CAUSE_NAMES),
-    TEXT(phase),  TEXT(operation), TEXT(call),     TEXT(target), U32(callbacks)};
+    STACK(stack), U64(offset_ns), U64(weight_ns), U32(count), ENUM(cause, CAUSE_NAMES), TEXT(phase), TEXT(operation),
+    TEXT(call),   TEXT(target),   U32(callbacks), U64(cpu_ns)};
 static const Shape SAMPLE = SHAPE(T, SAMPLE_FIELDS, .positional = true);
 #undef T
 

@@ -102,6 +102,14 @@ static uint32_t callbacks_between(uint64_t before, uint64_t after) {
   return before < after && after <= UINT32_MAX ? after - before : 1;
 }
 
+// The reading before a stretch may be long before it, hence the cap.
+static uint64_t cpu_up_to(const Episode *episode, const Part *part, guint index) {
+  const Schedule *now = &episode_moment(episode, index)->schedule;
+  const Schedule *before = index ? &episode_moment(episode, index - 1)->schedule : &episode->stretch.before;
+  uint64_t cpu_ns = before->time_ns && before->cpu_ns < now->cpu_ns ? now->cpu_ns - before->cpu_ns : 0;
+  return index == part->first ? MIN(cpu_ns, parts_weight_ns(episode, part, index)) : cpu_ns;
+}
+
 static GArray *gather_samples(const Episode *episode, const Part *part) {
   GArray *samples = g_array_new(false, false, sizeof(Sample));
   uint64_t callback = 0;
@@ -116,11 +124,13 @@ static GArray *gather_samples(const Episode *episode, const Part *part) {
                      .call = moment->call,
                      .target = moment->target,
                      .phase = moment->named.description.phase,
-                     .callbacks = callbacks_between(callback, moment->callback)};
+                     .callbacks = callbacks_between(callback, moment->callback),
+                     .cpu_ns = cpu_up_to(episode, part, i)};
     callback = moment->callback ? moment->callback : callback;
     Sample *last = samples->len ? &g_array_index(samples, Sample, samples->len - 1) : NULL;
     if (last && agree(last, &sample) && !sample.callbacks) {
       last->weight_ns += sample.weight_ns;
+      last->cpu_ns += sample.cpu_ns;
       last->count++;
     } else {
       g_array_append_val(samples, sample);
