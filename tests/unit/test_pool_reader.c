@@ -18,6 +18,7 @@ static const uint64_t START_NS = 1000 * NS_PER_S;
 static struct {
   uint64_t counts[RECORD_TYPE_COUNT];
   uint64_t holders;
+  const Stack *last_waiter;
   uint64_t jobs_end_ns;
 } sent;
 
@@ -47,6 +48,7 @@ static void check_starvation(const StarvationRecord *starvation) {
   assert_true(starvation->waiter_count || starvation->state == BLOCK_WITHDRAWN);
   for (uint32_t i = 0; i < starvation->waiter_count; i++)
     assert_in_range(starvation->waiters[i].longest_ns, 0, (FLUSHES + 1) * NS_PER_S);
+  sent.last_waiter = starvation->waiter_count ? starvation->waiters[0].submitter : NULL;
   sent.holders += starvation->holder_count;
 }
 
@@ -178,9 +180,30 @@ static void has_forgotten_submitters_sampled_again(G_GNUC_UNUSED void **state) {
   target_unref(process.target);
 }
 
+static void waits_for_a_submitter_that_is_named_late(G_GNUC_UNUSED void **state) {
+  Observed process = this_process();
+  g_autofree SharedPool *shared = g_new0(SharedPool, 1);
+  const Stack *stack = new_stack();
+  shared->kind_count = 2;
+  shared->sampled[1] = 1;
+  shared->spells[0] = (Spell){START_NS, START_NS + NS_PER_S, .jobs = 1, .signature = 1, .kind = 1, .type = SPELL_WAIT};
+  shared->spells_written = 1;
+  shared->spells_sealed = 1;
+  sent.jobs_end_ns = 0;
+  void *pool = LIBUV_OBSERVER.start(&process);
+  LIBUV_OBSERVER.take_memory(pool, shared, sizeof *shared);
+  LIBUV_OBSERVER.flush(pool, START_NS + 2 * NS_PER_S, false);
+  LIBUV_OBSERVER.take_submitter(pool, 1, stack);
+  LIBUV_OBSERVER.flush(pool, START_NS + 3 * NS_PER_S, true);
+  assert_ptr_equal(sent.last_waiter, stack);
+  LIBUV_OBSERVER.stop(pool);
+  stack_unref(stack);
+  target_unref(process.target);
+}
+
 int main(void) {
-  const struct CMUnitTest tests[] = {cmocka_unit_test(survives_random_damage),
-                                     cmocka_unit_test(refuses_memory_that_is_too_small),
-                                     cmocka_unit_test(has_forgotten_submitters_sampled_again)};
+  const struct CMUnitTest tests[] = {
+      cmocka_unit_test(survives_random_damage), cmocka_unit_test(waits_for_a_submitter_that_is_named_late),
+      cmocka_unit_test(refuses_memory_that_is_too_small), cmocka_unit_test(has_forgotten_submitters_sampled_again)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -46,14 +46,14 @@ static void take_memory(void *state, void *memory, size_t size) {
   if (pool->shared || size < sizeof(SharedPool))
     return;
   pool->shared = memory;
-  pool->submitters = submitters_new();
+  pool->submitters = submitters_new(pool->shared);
   spell_reader_init(&pool->spells, pool->process, pool->shared);
 }
 
 static void take_submitter(void *state, uint64_t tag, const Stack *stack) {
   Libuv *pool = state;
   if (pool->shared)
-    submitters_add(pool->submitters, pool->shared, (uint32_t)tag, stack);
+    submitters_add(pool->submitters, (uint32_t)tag, stack);
 }
 
 static uint64_t look(void *state, G_GNUC_UNUSED uint64_t now_ns) {

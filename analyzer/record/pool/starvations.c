@@ -5,6 +5,8 @@
 
 // A spell is kept for this long beyond the threshold, by when every wait that overlaps it has shown whether it is long.
 static const uint64_t SETTLING_NS = 100 * NS_PER_MS;
+// A flush reads the present, while the stacks of samples may still be queued behind it.
+static const uint64_t SUBMITTER_PATIENCE_NS = 10 * NS_PER_S;
 
 typedef struct {
   Starvation *starvation;
@@ -158,11 +160,20 @@ static void close_settled(Starvations *all, uint64_t settled_ns) {
   }
 }
 
+static bool awaits_a_submitter(const Starvations *all, const GArray *spells) {
+  for (guint i = 0; i < spells->len; i++)
+    if (submitters_awaits(all->submitters, g_array_index(spells, Spell, i).signature))
+      return true;
+  return false;
+}
+
 void starvations_update(Starvations *all, const SpellReading *reading) {
-  uint64_t settled_ns = reading->now_ns - MIN(all->process->threshold_ns + SETTLING_NS, reading->now_ns);
   g_array_append_vals(all->unsettled, reading->sealed->data, reading->sealed->len);
   g_autoptr(GArray) recent = g_array_copy(reading->growing);
   g_array_append_vals(recent, reading->queued->data, reading->queued->len);
+  bool is_patient = awaits_a_submitter(all, all->unsettled) || awaits_a_submitter(all, recent);
+  uint64_t settling_ns = all->process->threshold_ns + (is_patient ? SUBMITTER_PATIENCE_NS : SETTLING_NS);
+  uint64_t settled_ns = reading->now_ns - MIN(settling_ns, reading->now_ns);
   find_stretches(all, recent);
   settle(all, settled_ns);
   g_array_append_vals(recent, all->unsettled->data, all->unsettled->len);

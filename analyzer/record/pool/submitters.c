@@ -1,6 +1,7 @@
 #include "record/pool/submitters.h"
 
 struct Submitters {
+  SharedPool *shared;
   GHashTable *stacks; // signature -> Stack
   GHashTable *lines;  // the innermost Frame of the user's -> the first Stack that had it
 };
@@ -9,8 +10,8 @@ static GHashTable *new_stack_table(void) {
   return g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)stack_unref);
 }
 
-Submitters *submitters_new(void) {
-  return g_memdup2(&(Submitters){new_stack_table(), new_stack_table()}, sizeof(Submitters));
+Submitters *submitters_new(SharedPool *shared) {
+  return g_memdup2(&(Submitters){shared, new_stack_table(), new_stack_table()}, sizeof(Submitters));
 }
 
 void submitters_free(Submitters *submitters) {
@@ -23,7 +24,13 @@ const Stack *submitters_find(const Submitters *submitters, uint32_t signature) {
   return g_hash_table_lookup(submitters->stacks, GUINT_TO_POINTER(signature));
 }
 
-static void forget_most(Submitters *submitters, SharedPool *shared) {
+bool submitters_awaits(const Submitters *submitters, uint32_t signature) {
+  return signature != NO_SIGNATURE && submitters->shared->sampled[signature % SIGNATURE_COUNT] == signature &&
+         !submitters_find(submitters, signature);
+}
+
+static void forget_most(Submitters *submitters) {
+  SharedPool *shared = submitters->shared;
   GHashTable *kept = new_stack_table();
   for (const SharedWorker *worker = shared->workers; worker < shared->workers + MAX_WORKERS; worker++) {
     uint32_t signature = worker->signature;
@@ -50,11 +57,11 @@ static const Stack *first_with_same_line(Submitters *submitters, const Stack *st
   return stack;
 }
 
-void submitters_add(Submitters *submitters, SharedPool *shared, uint32_t signature, const Stack *stack) {
+void submitters_add(Submitters *submitters, uint32_t signature, const Stack *stack) {
   if (signature == NO_SIGNATURE || !stack || !stack->depth)
     return;
   if (MAX(g_hash_table_size(submitters->stacks), g_hash_table_size(submitters->lines)) >= SIGNATURE_COUNT)
-    forget_most(submitters, shared);
+    forget_most(submitters);
   g_hash_table_insert(submitters->stacks, GUINT_TO_POINTER(signature),
                       (void *)stack_ref(first_with_same_line(submitters, stack)));
 }

@@ -6,11 +6,14 @@
 
 typedef struct Submitters Submitters;
 
-Submitters *submitters_new(void);
+Submitters *submitters_new(SharedPool *shared);
 void submitters_free(Submitters *submitters);
 
 // When it has grown too large, forgets all but the running jobs' submitters, and has the library sample them again.
-void submitters_add(Submitters *submitters, SharedPool *shared, uint32_t signature, const Stack *stack);
+void submitters_add(Submitters *submitters, uint32_t signature, const Stack *stack);
 
 // Signatures that share a line of the user's code share a stack. It is borrowed; NULL when there was no sample.
 const Stack *submitters_find(const Submitters *submitters, uint32_t signature);
+
+// Whether the signature has been sampled, and its stack has yet to come.
+bool submitters_awaits(const Submitters *submitters, uint32_t signature);
