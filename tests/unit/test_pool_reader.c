@@ -180,7 +180,7 @@ static void has_forgotten_submitters_sampled_again(G_GNUC_UNUSED void **state) {
   target_unref(process.target);
 }
 
-static void waits_for_a_submitter_that_is_named_late(G_GNUC_UNUSED void **state) {
+static void check_submitter_is_named(bool comes_early) {
   Observed process = this_process();
   g_autofree SharedPool *shared = g_new0(SharedPool, 1);
   const Stack *stack = new_stack();
@@ -191,9 +191,12 @@ static void waits_for_a_submitter_that_is_named_late(G_GNUC_UNUSED void **state)
   shared->spells_sealed = 1;
   sent.jobs_end_ns = 0;
   void *pool = LIBUV_OBSERVER.start(&process);
+  if (comes_early)
+    LIBUV_OBSERVER.take_submitter(pool, 1, stack);
   LIBUV_OBSERVER.take_memory(pool, shared, sizeof *shared);
   LIBUV_OBSERVER.flush(pool, START_NS + 2 * NS_PER_S, false);
-  LIBUV_OBSERVER.take_submitter(pool, 1, stack);
+  if (!comes_early)
+    LIBUV_OBSERVER.take_submitter(pool, 1, stack);
   LIBUV_OBSERVER.flush(pool, START_NS + 3 * NS_PER_S, true);
   assert_ptr_equal(sent.last_waiter, stack);
   LIBUV_OBSERVER.stop(pool);
@@ -201,9 +204,14 @@ static void waits_for_a_submitter_that_is_named_late(G_GNUC_UNUSED void **state)
   target_unref(process.target);
 }
 
+static void names_a_submitter_that_comes_early_or_late(G_GNUC_UNUSED void **state) {
+  check_submitter_is_named(true);
+  check_submitter_is_named(false);
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
-      cmocka_unit_test(survives_random_damage), cmocka_unit_test(waits_for_a_submitter_that_is_named_late),
+      cmocka_unit_test(survives_random_damage), cmocka_unit_test(names_a_submitter_that_comes_early_or_late),
       cmocka_unit_test(refuses_memory_that_is_too_small), cmocka_unit_test(has_forgotten_submitters_sampled_again)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

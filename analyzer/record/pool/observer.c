@@ -38,6 +38,7 @@ typedef struct {
 static void *start(Observed *process) {
   Libuv *pool = g_new0(Libuv, 1);
   pool->process = process;
+  pool->submitters = submitters_new();
   return pool;
 }
 
@@ -46,14 +47,13 @@ static void take_memory(void *state, void *memory, size_t size) {
   if (pool->shared || size < sizeof(SharedPool))
     return;
   pool->shared = memory;
-  pool->submitters = submitters_new(pool->shared);
+  submitters_attach(pool->submitters, pool->shared);
   spell_reader_init(&pool->spells, pool->process, pool->shared);
 }
 
 static void take_submitter(void *state, uint64_t tag, const Stack *stack) {
   Libuv *pool = state;
-  if (pool->shared)
-    submitters_add(pool->submitters, (uint32_t)tag, stack);
+  submitters_add(pool->submitters, (uint32_t)tag, stack);
 }
 
 static uint64_t look(void *state, G_GNUC_UNUSED uint64_t now_ns) {

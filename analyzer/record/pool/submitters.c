@@ -10,8 +10,12 @@ static GHashTable *new_stack_table(void) {
   return g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)stack_unref);
 }
 
-Submitters *submitters_new(SharedPool *shared) {
-  return g_memdup2(&(Submitters){shared, new_stack_table(), new_stack_table()}, sizeof(Submitters));
+Submitters *submitters_new(void) {
+  return g_memdup2(&(Submitters){NULL, new_stack_table(), new_stack_table()}, sizeof(Submitters));
+}
+
+void submitters_attach(Submitters *submitters, SharedPool *shared) {
+  submitters->shared = shared;
 }
 
 void submitters_free(Submitters *submitters) {
@@ -58,9 +62,10 @@ static const Stack *first_with_same_line(Submitters *submitters, const Stack *st
 }
 
 void submitters_add(Submitters *submitters, uint32_t signature, const Stack *stack) {
-  if (signature == NO_SIGNATURE || !stack || !stack->depth)
+  bool is_full = MAX(g_hash_table_size(submitters->stacks), g_hash_table_size(submitters->lines)) >= SIGNATURE_COUNT;
+  if (signature == NO_SIGNATURE || !stack || !stack->depth || (is_full && !submitters->shared))
     return;
-  if (MAX(g_hash_table_size(submitters->stacks), g_hash_table_size(submitters->lines)) >= SIGNATURE_COUNT)
+  if (is_full)
     forget_most(submitters);
   g_hash_table_insert(submitters->stacks, GUINT_TO_POINTER(signature),
                       (void *)stack_ref(first_with_same_line(submitters, stack)));

@@ -6,7 +6,9 @@
 
 typedef struct Submitters Submitters;
 
-Submitters *submitters_new(SharedPool *shared);
+Submitters *submitters_new(void);
+// Samples may come before the memory does, as they take another way to the recorder.
+void submitters_attach(Submitters *submitters, SharedPool *shared);
 void submitters_free(Submitters *submitters);
 
 // When it has grown too large, forgets all but the running jobs' submitters, and has the library sample them again.
