@@ -156,7 +156,7 @@ static void report(Journal *journal, unsigned key, Outcome outcome) {
   // A loop that is made anew, as by each asyncio.run, waits where the last one did.
   LoopFacts facts = {.wait = episode->moments->len ? last_wait(journal, key) : NULL,
                      .settled_ns = journal->slot->settled_ns,
-                     .has_waited = journal->slot->waits > 0,
+                     .has_waited = journal->slot->waits > 0 || !outcome.is_last,
                      .has_object = journal->slot->keys[key].object != 0,
                      .is_shared = episode->stretch.kind == STRETCH_PARK && has_other_waiter(journal, key)};
   facts.is_worker = journal->has_been_worker || (facts.wait && shapes_is_worker(facts.wait->stack));

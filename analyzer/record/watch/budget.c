@@ -13,6 +13,7 @@ typedef struct {
 static const uint64_t SAMPLE_PRICE_NS = 10 * NS_PER_MS;
 static const uint64_t FIRST_SAMPLE_PRICE_NS = NS_PER_MS;
 static const uint64_t REPEAT_PRICE_NS = 2 * NS_PER_MS;
+static const uint64_t LONGEST_GAP_NS = 40 * NS_PER_MS;
 enum { PAUSE_PRICE = 100 };
 
 static Allowance samples = {.credit_ns = 3 * NS_PER_S};
@@ -38,8 +39,8 @@ uint64_t budget_draw(bool is_first, uint64_t now_ns) {
 void budget_charge_pause(uint64_t pause_ns) {
   uint64_t now_ns = monotonic_ns();
   spend(&pauses, pause_ns * PAUSE_PRICE, now_ns);
-  // First samples are taken even in debt, which must not grow for ever.
-  pauses.spent_until_ns = MIN(pauses.spent_until_ns, now_ns + pauses.credit_ns + NS_PER_S / 2);
+  // Fewer samples than this would name wrong culprits.
+  pauses.spent_until_ns = MIN(pauses.spent_until_ns, now_ns + pauses.credit_ns + LONGEST_GAP_NS);
 }
 
 void budget_refund_repeat(void) {

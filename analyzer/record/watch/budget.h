@@ -8,7 +8,7 @@
 // Returns the time at which a sample is allowed, and pays for it if that is now.
 uint64_t budget_draw(bool is_first, uint64_t now_ns);
 
-// Pauses grow long when the recorder has to wait for a core.
+// Pauses grow long when the recorder has to wait for a core. Samples then thin out, to 25 a second at the least.
 void budget_charge_pause(uint64_t pause_ns);
 // The last sample needed no stack.
 void budget_refund_repeat(void);
