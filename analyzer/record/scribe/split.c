@@ -73,6 +73,7 @@ typedef struct {
   uint64_t asleep_ns;
   uint64_t stopped_ns;
   uint64_t gc_ns;
+  uint64_t heaviest_ns; // of one sample
 } Weights;
 
 static Weights weigh(const Episode *episode, const Part *part) {
@@ -83,6 +84,7 @@ static Weights weigh(const Episode *episode, const Part *part) {
     *(is_asleep(moment)                 ? &weights.asleep_ns
       : moment->state == THREAD_STOPPED ? &weights.stopped_ns
                                         : &weights.runnable_ns) += weight_ns;
+    weights.heaviest_ns = MAX(weights.heaviest_ns, weight_ns);
     weights.gc_ns += moment->cause == CAUSE_GC ? weight_ns : 0;
   }
   return weights;
@@ -108,7 +110,10 @@ TimeSplit split_time(const Episode *episode, const Outcome *outcome, const Part 
   time.runqueue_ns = take(&left_ns, growth(from.runqueue_ns, to.runqueue_ns));
   time.stopped_ns = take(&left_ns, paused_ns);
   time.stopped_ns += take(&left_ns, share(left_ns, weights.stopped_ns, weights.stopped_ns + weights.asleep_ns));
-  time.wait_ns = left_ns;
+  // No counter has the time that a hypervisor steals, or all of our own pauses. Waiting is what samples saw, with a
+  // wide margin, or could have missed between two of them.
+  time.wait_ns = take(&left_ns, weights.heaviest_ns ? 2 * (weights.asleep_ns + weights.heaviest_ns) : left_ns);
+  time.runqueue_ns += left_ns;
   // A collection both computes and waits for its helper threads.
   uint64_t gc_ns = share(time.cpu_ns + time.wait_ns, weights.gc_ns, weights.runnable_ns + weights.asleep_ns);
   time.gc_ns = take(&time.cpu_ns, gc_ns);
