@@ -63,7 +63,8 @@ def test_lookups_wait_while_half_the_pool_idles(lab, node):
     assert report.own_blocks() == []
     assert pool["queue_depth"]["max"] == 18 and pool["busy_workers"]["mean"] <= 2.01
     assert starvation["lookups_only"] and starvation["computing"] < 0.5
-    assert submitters(starvation["waiters"]) == {("getaddrinfo", "resolveAll"): 18}
+    # The first two wait as well when their workers get no core.
+    assert submitters(starvation["waiters"]) in [{("getaddrinfo", "resolveAll"): jobs} for jobs in (18, 19, 20)]
     assert starvation["holders"][0]["submitter"]["line"] == line_of(script, "// resolveAll")
     assert 8 * 120 < pool["wait_ms"]["max"] < max(truth["ms"] for truth in truths) - 120
     assert "half of the pool" in pool["advice"]
