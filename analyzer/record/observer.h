@@ -32,7 +32,8 @@ typedef struct {
   void *(*start)(Observed *process);
   // The process sent MESSAGE_POOL. The memory cannot shrink, is writable, and stays mapped until after `stop`.
   void (*take_memory)(void *state, void *memory, size_t size);
-  // A thread asked for REQUEST_SUBMITTER with this tag. The stack is valid during the call.
+  // A thread asked for REQUEST_SUBMITTER with this tag. The stack is valid during the call, which may come
+  // before take_memory.
   void (*take_submitter)(void *state, uint64_t tag, const Stack *stack);
   // Returns when to be called next. It is also called before each flush, and when the process sends MESSAGE_LOOK.
   uint64_t (*look)(void *state, uint64_t now_ns);

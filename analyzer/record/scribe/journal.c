@@ -5,22 +5,11 @@
 #include "common/system.h"
 #include "common/text.h"
 #include "record/scribe/counters.h"
-#include "record/scribe/episode.h"
+#include "record/scribe/keys.h"
 #include "record/scribe/scribe.h"
 #include "record/scribe/shapes.h"
 
 enum { MOST_BACKLOG = 2048 };
-
-// What is known of one key.
-typedef struct {
-  uint32_t wait_serial;
-  Trace *unnamed_wait; // named only when needed, so that a healthy run loads no symbols
-  NamedTrace wait;
-  Episode *episode;
-  uint64_t ended_start_ns; // of its last episode
-  _Atomic uint64_t judged_start_ns;
-  _Atomic Interest interest; // in the stretch that began then
-} KeyNotes;
 
 struct Journal {
   Account *account;
@@ -49,14 +38,7 @@ Role journal_role(const Journal *journal) {
 }
 
 Interest journal_interest(const Journal *journal, unsigned key, uint64_t start_ns) {
-  const KeyNotes *notes = &journal->keys[key];
-  return notes->judged_start_ns == start_ns ? notes->interest : INTEREST_OPEN;
-}
-
-static void judge_stretch(KeyNotes *notes, uint64_t start_ns, Interest interest) {
-  notes->judged_start_ns = 0;
-  notes->interest = interest;
-  notes->judged_start_ns = start_ns;
+  return keys_interest(&journal->keys[key], start_ns);
 }
 
 // Sends the loop's record if it is new or has changed.
@@ -78,59 +60,9 @@ static uint32_t loop_id(void *subject) {
   return loop.id;
 }
 
-static NamedTrace name_and_free(Trace *trace) {
-  NamedTrace named = trace_name(trace);
-  trace_free(trace);
-  return named;
-}
-
-static void forget_wait(KeyNotes *notes) {
-  if (notes->unnamed_wait)
-    trace_free(notes->unnamed_wait);
-  stack_unref(notes->wait.stack);
-  notes->unnamed_wait = NULL;
-  notes->wait = (NamedTrace){0};
-}
-
-// The stack of the last wait that was sampled on this entry; NULL when there is none, or it is incomplete.
-static const NamedTrace *last_wait(Journal *journal, unsigned key) {
-  KeyNotes *notes = &journal->keys[key];
-  if (notes->unnamed_wait)
-    notes->wait = name_and_free(g_steal_pointer(&notes->unnamed_wait));
-  return notes->wait.stack ? &notes->wait : NULL;
-}
-
-static const NamedTrace *wait_of(Journal *journal, unsigned key, uint32_t serial) {
-  return journal->keys[key].wait_serial == serial ? last_wait(journal, key) : NULL;
-}
-
-// Tells from the stacks of two keys' waits whether the thread is inside a callback of the first, or has left it.
-static void judge_rivals(Journal *journal, unsigned key, const Stretch *stretch) {
-  for (unsigned rival = 0; rival < KEY_COUNT; rival++) {
-    if (!(stretch->rivals >> rival & 1) || journal_interest(journal, key, stretch->start_ns) != INTEREST_OPEN)
-      continue;
-    const NamedTrace *outer = wait_of(journal, key, stretch->serial);
-    const NamedTrace *inner = wait_of(journal, rival, journal->slot->keys[rival].serial);
-    Nesting nesting = outer && inner ? shapes_nesting(outer, inner) : NESTING_UNKNOWN;
-    if (nesting != NESTING_UNKNOWN)
-      judge_stretch(&journal->keys[key], stretch->start_ns, nesting == NESTING_INSIDE ? INTEREST_SURE : INTEREST_NONE);
-  }
-}
-
-// A nested loop's time is already part of the outer block.
-static bool is_inside_another_block(const Journal *journal, unsigned key, uint64_t start_ns) {
-  for (unsigned other = 0; other < KEY_COUNT; other++) {
-    const Episode *outer = journal->keys[other].episode;
-    if (other != key && outer && outer->stretch.start_ns < start_ns &&
-        journal_interest(journal, other, outer->stretch.start_ns) == INTEREST_SURE)
-      return true;
-  }
-  return false;
-}
-
 static bool is_block(const Journal *journal, unsigned key, const Stretch *stretch) {
   Interest interest = journal_interest(journal, key, stretch->start_ns);
-  if (journal_role(journal) == ROLE_HELPER || is_inside_another_block(journal, key, stretch->start_ns))
+  if (journal_role(journal) == ROLE_HELPER || keys_is_inside_another_block(journal->keys, key, stretch->start_ns))
     return false;
   return interest == INTEREST_SURE || (interest == INTEREST_OPEN && !stretch->is_outranked);
 }
@@ -154,7 +86,7 @@ static void report(Journal *journal, unsigned key, Outcome outcome) {
     return;
   }
   // A loop that is made anew, as by each asyncio.run, waits where the last one did.
-  LoopFacts facts = {.wait = episode->moments->len ? last_wait(journal, key) : NULL,
+  LoopFacts facts = {.wait = episode->moments->len ? keys_last_wait(&journal->keys[key]) : NULL,
                      .settled_ns = journal->slot->settled_ns,
                      .has_waited = journal->slot->waits > 0 || !outcome.is_last,
                      .has_object = journal->slot->keys[key].object != 0,
@@ -201,7 +133,7 @@ static void take_sighting(void *subject, void *data) {
     stack_unref(journal->last_named.stack);
     if (sighting->trace)
       trace_note_call(sighting->trace, sighting->call.name);
-    journal->last_named = sighting->trace ? name_and_free(sighting->trace) : (NamedTrace){0};
+    journal->last_named = sighting->trace ? trace_name_and_free(sighting->trace) : (NamedTrace){0};
     account_check_runtime(journal->account);
   }
   for (unsigned key = 0; key < KEY_COUNT; key++) {
@@ -211,9 +143,9 @@ static void take_sighting(void *subject, void *data) {
       continue;
     Episode *episode = episode_of(notes, stretch);
     episode_add(episode, sighting, &journal->last_named);
-    judge_rivals(journal, key, stretch);
+    keys_judge_rivals(journal->keys, journal->slot, key, stretch);
     if (stretch->kind == STRETCH_GUESS && journal->last_named.stack && !shapes_is_worker(journal->last_named.stack))
-      judge_stretch(notes, stretch->start_ns, INTEREST_NONE);
+      keys_judge(notes, stretch->start_ns, INTEREST_NONE);
     if (episode_is_due(episode))
       report_growth(journal, key);
   }
@@ -270,7 +202,7 @@ static void judge_park_site(Journal *journal, const Evidence *evidence, const Na
   ParkSite *site = &slot->sites[evidence->index % PARK_SITE_COUNT];
   unsigned key = slot->current % KEY_COUNT;
   bool is_shared = has_other_waiter(journal, key);
-  const NamedTrace *wait = is_shared ? last_wait(journal, key) : NULL;
+  const NamedTrace *wait = is_shared ? keys_last_wait(&journal->keys[key]) : NULL;
   if (site->frame == evidence->serial && (!is_shared || wait || shapes_is_worker(park->stack)))
     site->verdict = shapes_is_park(park, wait) ? SITE_PARKS : SITE_BLOCKS;
   journal->has_been_worker |= shapes_is_worker(park->stack);
@@ -281,13 +213,13 @@ static void take_evidence(void *subject, void *data) {
   const Evidence *evidence = data;
   if (evidence->kind == EVIDENCE_WAIT) {
     KeyNotes *notes = &journal->keys[evidence->index % KEY_COUNT];
-    forget_wait(notes);
+    keys_forget_wait(notes);
     notes->unnamed_wait = evidence->trace;
     journal->is_helper |= evidence->trace && trace_is_helper(evidence->trace);
     notes->wait_serial = (uint32_t)evidence->serial;
     return;
   }
-  NamedTrace named = name_and_free(evidence->trace);
+  NamedTrace named = trace_name_and_free(evidence->trace);
   if (evidence->kind == EVIDENCE_PARK)
     judge_park_site(journal, evidence, &named);
   else if (evidence->kind == EVIDENCE_CALLER)
@@ -342,7 +274,7 @@ static void stop(void *subject, void *data) {
     if (is_plausible(stretch->start_ns, closing->cut_ns) && stretch->start_ns != notes->ended_start_ns) {
       bool has_ended = closing->is_clean && stretch->kind == STRETCH_AFTER;
       episode_of(notes, stretch);
-      judge_rivals(journal, key, stretch);
+      keys_judge_rivals(journal->keys, journal->slot, key, stretch);
       report(journal, key, (Outcome){has_ended ? BLOCK_ENDED : BLOCK_CUT_OFF, closing->cut_ns, .is_last = true});
     } else if (notes->episode) {
       episode_withdraw(notes->episode);
@@ -350,7 +282,7 @@ static void stop(void *subject, void *data) {
   }
   for (unsigned key = 0; key < KEY_COUNT; key++) {
     end_episode(&journal->keys[key]);
-    forget_wait(&journal->keys[key]);
+    keys_forget_wait(&journal->keys[key]);
   }
   journal_flush(journal, closing->end_ns, true);
   g_ptr_array_remove_fast(account_journals(journal->account), journal);

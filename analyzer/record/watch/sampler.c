@@ -5,13 +5,14 @@
 #include "common/system.h"
 #include "record/watch/budget.h"
 #include "record/watch/calls.h"
+#include "record/watch/copy.h"
 #include "record/watch/rights.h"
 #include "record/watch/stop.h"
 
 // A sleeper that has run for less than this since its stop has only gone back into the same call.
 static const uint64_t RESTART_CPU_NS = 200 * NS_PER_US;
 static const uint64_t DOOR_PATIENCE_NS = 50 * NS_PER_US;
-enum { MOST_EVIDENCE_TRIES = 64, MOST_MISSES = 6 };
+enum { MOST_MISSES = 6 };
 
 struct Sampler {
   Watch *watch;
@@ -21,8 +22,6 @@ struct Sampler {
   int misses;              // of the sample being taken
   bool wants_running;      // the sample fell outside any call, so a try that finds the thread in one is a miss
   uint64_t stop_before_ns; // the process's last_stop_ns before this stop
-  int evidence_tries;
-  uint32_t evidence_serial; // of the mark that was last taken as evidence
 
   // Of the last sighting that had a stack, to tell whether the thread has moved since.
   uint32_t mark_serial;
@@ -74,56 +73,6 @@ void sampler_free(Sampler *sampler) {
   g_free(sampler);
 }
 
-static void discard(Trace *trace) {
-  if (trace)
-    trace_free(trace);
-}
-
-static Trace *copy_stack(const Sampler *sampler, const Registers *registers, bool after_call) {
-  Image *image = sampler->watch->image;
-  const SharedThread *slot = sampler->watch->slot;
-  RuntimeHints hints = slot->hints;
-  if (journal_is_behind())
-    return NULL;
-  errno = EPERM;
-  Trace *trace = image->tracer ? trace_copy(image->tracer, registers, after_call, slot->stack_top, &hints) : NULL;
-  if (!trace)
-    image_note_loss(image, LOSS_ALL_STACKS, errno);
-  return trace;
-}
-
-static Registers some_registers(uint64_t pc, uint64_t sp) {
-  return (Registers){.values = {[REGISTER_PC] = pc, [REGISTER_SP] = sp}, .known = 1 << REGISTER_PC | 1 << REGISTER_SP};
-}
-
-static Trace *copy_stack_above_hook(const Sampler *sampler, uint64_t frame) {
-  Image *image = sampler->watch->image;
-  FrameRecord record;
-  errno = EPERM;
-  if (!image->tracer || !target_read(image->target, frame, &record, sizeof record)) {
-    image_note_loss(image, LOSS_ALL_STACKS, errno);
-    return NULL;
-  }
-  Registers registers = some_registers(record.return_address, frame + sizeof record);
-  registers.values[REGISTER_FP] = record.caller_fp;
-  registers.known |= 1 << REGISTER_FP;
-  return copy_stack(sampler, &registers, true);
-}
-
-// Returns false when the thread is in no hooked call.
-static bool read_mark(const SharedThread *slot, Mark *mark) {
-  uint64_t frame = slot->mark.frame;
-  uint32_t serial = slot->mark.serial;
-  *mark = slot->mark;
-  mark->frame = frame;
-  mark->serial = serial;
-  return frame != 0;
-}
-
-static bool is_still_in(const SharedThread *slot, const Mark *mark) {
-  return slot->mark.frame == mark->frame && slot->mark.serial == mark->serial;
-}
-
 static void drop_ended_stretches(Sampler *sampler) {
   const SharedThread *slot = sampler->watch->slot;
   for (unsigned i = 0; i < KEY_COUNT; i++)
@@ -146,7 +95,7 @@ static bool post(Sampler *sampler) {
   sampler->watch->seen_alive_ns = sighting->time_ns;
   bool has_stack = sighting->trace || sighting->repeats;
   if (oldest_start_ns(sighting) == UINT64_MAX) {
-    discard(sighting->trace);
+    copy_discard(sighting->trace);
     return false;
   }
   if (sighting->trace)
@@ -166,10 +115,10 @@ static bool sight_in_hook(Sampler *sampler, const Mark *mark) {
   if (mark->kind == MARK_WAIT)
     sighting->stretches[watch->slot->current % KEY_COUNT].start_ns = 0;
   sighting->repeats = sampler->mark_serial && sampler->mark_serial == mark->serial;
-  sighting->trace = sighting->repeats ? NULL : copy_stack_above_hook(sampler, mark->frame);
+  sighting->trace = sighting->repeats ? NULL : copy_stack_above_hook(sampler->watch, mark->frame);
   sighting->call = calls_from_mark(watch, mark, oldest_start_ns(sighting));
-  if (!is_still_in(watch->slot, mark)) {
-    discard(g_steal_pointer(&sighting->trace));
+  if (!copy_mark_holds(watch->slot, mark)) {
+    copy_discard(g_steal_pointer(&sighting->trace));
     sighting->repeats = false;
     sighting->call = (Call){.cause = CAUSE_CPU};
     return false;
@@ -217,7 +166,7 @@ static void copy_in_stop(void *context, const ThreadRegisters *thread_registers)
   sampler->sighting.time_ns = monotonic_ns();
   drop_ended_stretches(sampler);
   if (oldest_start_ns(&sampler->sighting) != UINT64_MAX)
-    sampler->sighting.trace = copy_stack(sampler, &registers, false);
+    sampler->sighting.trace = copy_stack(sampler->watch, &registers, false);
 }
 
 // A stop that was slow in coming found the thread in the kernel or waiting for a core, which was no doing of ours.
@@ -290,13 +239,13 @@ static void sight_asleep(Sampler *sampler, SyscallState *call) {
   Sighting *sighting = &sampler->sighting;
   uint64_t turns = sighting->schedule.turns;
   Registers registers =
-      is_where_it_was_stopped(sampler, call) ? sampler->stopped_registers : some_registers(call->pc, call->sp);
+      is_where_it_was_stopped(sampler, call) ? sampler->stopped_registers : copy_some_registers(call->pc, call->sp);
   name_restarted_call(sampler, call);
   sighting->repeats = turns && turns == sampler->turns;
-  sighting->trace = sighting->repeats ? NULL : copy_stack(sampler, &registers, false);
+  sighting->trace = sighting->repeats ? NULL : copy_stack(sampler->watch, &registers, false);
   sighting->call = calls_from_syscall(watch, call, sighting->state, oldest_start_ns(sighting));
   if (procfs_schedule(&watch->thread).turns != turns) {
-    discard(g_steal_pointer(&sighting->trace));
+    copy_discard(g_steal_pointer(&sighting->trace));
     sighting->repeats = false;
     miss(sampler);
     return;
@@ -312,7 +261,7 @@ static void sight_at_door(Sampler *sampler, const Mark *missed) {
   SharedThread *slot = sampler->watch->slot;
   slot->hold = true;
   Mark mark;
-  for (uint64_t end_ns = monotonic_ns() + DOOR_PATIENCE_NS; !read_mark(slot, &mark) && monotonic_ns() < end_ns;) {
+  for (uint64_t end_ns = monotonic_ns() + DOOR_PATIENCE_NS; !copy_mark(slot, &mark) && monotonic_ns() < end_ns;) {
   }
   bool is_sighted = mark.frame == missed->frame && !memcmp(&mark.name, &missed->name, sizeof mark.name) &&
                     sight_in_hook(sampler, &mark);
@@ -344,7 +293,7 @@ static void sight_outside_hooks(Sampler *sampler) {
 
 static void sight(Sampler *sampler) {
   Mark mark;
-  bool is_in_hook = read_mark(sampler->watch->slot, &mark);
+  bool is_in_hook = copy_mark(sampler->watch->slot, &mark);
   if (!sampler->misses)
     sampler->wants_running = !is_in_hook;
   if (!is_in_hook)
@@ -371,58 +320,4 @@ void sampler_take_sighting(Sampler *sampler, const Stretch stretches[KEY_COUNT])
     sight_without_stack(sampler);
   else
     sight(sampler);
-}
-
-static void post_evidence(Sampler *sampler, Evidence evidence) {
-  trace_decode(evidence.trace);
-  if (evidence.kind == EVIDENCE_WAIT) {
-    Key *key = &sampler->watch->slot->keys[evidence.index % KEY_COUNT];
-    key->sampled_serial = (uint32_t)evidence.serial;
-  }
-  sampler->evidence_tries = 0;
-  journal_post_evidence(sampler->watch->journal, &evidence);
-}
-
-void sampler_serve_request(Sampler *sampler) {
-  static const EvidenceKind KINDS[] = {
-      [REQUEST_WAIT] = EVIDENCE_WAIT, [REQUEST_CALLER] = EVIDENCE_CALLER, [REQUEST_SUBMITTER] = EVIDENCE_SUBMITTER};
-  SharedThread *slot = sampler->watch->slot;
-  Request *request = &slot->request;
-  uint32_t turn = request->turn;
-  if (!(turn & 1))
-    return;
-  Evidence evidence = {.kind = KINDS[request->purpose % G_N_ELEMENTS(KINDS)], .index = request->tag};
-  evidence.serial = slot->keys[evidence.index % KEY_COUNT].serial;
-  evidence.trace = copy_stack_above_hook(sampler, request->frame);
-  bool has_stood_still = atomic_compare_exchange_strong(&request->turn, &turn, turn + 1);
-  word_wake(&request->turn);
-  if (evidence.trace && has_stood_still)
-    post_evidence(sampler, evidence);
-  else
-    discard(evidence.trace);
-}
-
-bool sampler_take_evidence(Sampler *sampler) {
-  SharedThread *slot = sampler->watch->slot;
-  Mark mark;
-  if (sampler->is_stopping || sampler->evidence_tries >= MOST_EVIDENCE_TRIES || !read_mark(slot, &mark))
-    return false;
-  const Key *key = &slot->keys[slot->current % KEY_COUNT];
-  const ParkSite *site = &slot->sites[mark.site % PARK_SITE_COUNT];
-  Evidence evidence;
-  if (mark.kind == MARK_WAIT && key->sampled_serial != key->serial)
-    evidence = (Evidence){EVIDENCE_WAIT, (uint64_t)(key - slot->keys), key->serial, NULL};
-  else if (mark.kind == MARK_PARK && site->verdict == SITE_UNJUDGED && mark.serial != sampler->evidence_serial)
-    evidence = (Evidence){EVIDENCE_PARK, (uint64_t)(site - slot->sites), mark.frame, NULL};
-  else
-    return false;
-  sampler->evidence_tries++;
-  evidence.trace = copy_stack_above_hook(sampler, mark.frame);
-  if (evidence.trace && is_still_in(slot, &mark)) {
-    sampler->evidence_serial = mark.serial;
-    post_evidence(sampler, evidence);
-  } else {
-    discard(evidence.trace);
-  }
-  return true;
 }

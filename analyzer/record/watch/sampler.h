@@ -17,8 +17,3 @@ void sampler_give_up(Sampler *sampler);
 
 // The sample is dropped for any of the stretches that has ended meanwhile.
 void sampler_take_sighting(Sampler *sampler, const Stretch stretches[KEY_COUNT]);
-// Answers the thread if it has asked for a sample.
-void sampler_serve_request(Sampler *sampler);
-// Takes the stack of a loop's wait or a park site, if the thread is in one that is not known yet. Returns whether it
-// tried.
-bool sampler_take_evidence(Sampler *sampler);

@@ -6,6 +6,7 @@
 #include "common/settings.h"
 #include "common/system.h"
 #include "record/watch/budget.h"
+#include "record/watch/evidence.h"
 #include "record/watch/sampler.h"
 
 // To be woken costs the loop more than a look costs the recorder, so it sleeps only after a long quiet.
@@ -182,7 +183,7 @@ static bool is_in_a_long_stretch(const Watch *watch) {
 
 uint64_t watch_look(Watch *watch, uint64_t now_ns) {
   SharedThread *slot = watch->slot;
-  sampler_serve_request(watch->sampler);
+  evidence_serve_request(watch);
   if (sampler_is_busy(watch->sampler))
     return UINT64_MAX; // the stop will wake the recorder
   Stretch stretches[KEY_COUNT];
@@ -192,7 +193,7 @@ uint64_t watch_look(Watch *watch, uint64_t now_ns) {
     return now_ns + threshold_ns / 2;
   follow(watch, stretches, now_ns);
   uint64_t next_ns = journal_role(watch->journal) == ROLE_HELPER ? UINT64_MAX : sample_if_due(watch, now_ns);
-  if (now_ns >= watch->next_evidence_ns && sampler_take_evidence(watch->sampler))
+  if (now_ns >= watch->next_evidence_ns && evidence_take_unasked(watch))
     watch->next_evidence_ns = now_ns + threshold_ns / 2;
   if (watch->last_change_ns > watch->readings[0].time_ns + READING_PERIOD_NS && !is_in_a_long_stretch(watch))
     read_schedule(watch, now_ns);

@@ -25,7 +25,9 @@ typedef struct Watch {
   uint64_t waits;
   uint64_t last_change_ns;
   uint64_t next_evidence_ns;
-  uint64_t seen_alive_ns; // by the last sample
+  int evidence_tries;
+  uint32_t evidence_serial; // of the mark that was last taken as evidence
+  uint64_t seen_alive_ns;   // by the last sample
 } Watch;
 
 typedef enum { DEPARTURE_EXITED, DEPARTURE_KILLED, DEPARTURE_LIVES_ON } Departure;
