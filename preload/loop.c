@@ -9,6 +9,7 @@
 static const uint64_t SETTLING_WAIT_NS = 250 * NS_PER_MS;
 static const uint64_t LONGEST_CPU_GUESS_NS = 5 * NS_PER_MS;
 static const uint64_t WAIT_SAMPLE_PATIENCE_NS = 2 * NS_PER_MS;
+enum { WAIT_SAMPLE_TRIES = 4 };
 
 static _Atomic bool has_epoll;
 
@@ -39,7 +40,7 @@ void loop_ask_for_wait(SharedThread *slot, Key *key, const FrameRecord *frame) {
   // Until the recorder is up, to wait for it would only slow the program's start.
   if (!has_stack && !slot->is_attended)
     return;
-  thread_notes(slot)->asks_for_wait = false;
+  thread_notes(slot)->asks_for_wait = has_stack ? 0 : thread_notes(slot)->asks_for_wait - 1;
   if (!has_stack)
     thread_request_sample(slot, REQUEST_WAIT, (uint64_t)(key - slot->keys), frame, WAIT_SAMPLE_PATIENCE_NS);
 }
@@ -59,7 +60,7 @@ static void publish_block(SharedThread *slot, Key *key, uint64_t start_ns, uint6
   uint64_t cpu_ns = thread_notes(slot)->cpu_ns;
   EndedStretch stretch = {.start_ns = start_ns,
                           .end_ns = now_ns,
-.park_ns = slot->mark.start_ns,
+                          .park_ns = slot->mark.start_ns,
                           .cpu_ns = cpu_ns > key->start_cpu_ns ? cpu_ns - key->start_cpu_ns : 0,
                           .runqueue_ns = clock_runqueue_ns(),
                           .paused_ns = slot->paused_ns - key->start_paused_ns,
@@ -143,7 +144,7 @@ static Key *adopt(SharedThread *slot, uint64_t object, Rank rank) {
   PUBLISH(slot->site_count, 0);
   hints_refresh(&slot->hints);
   SYSTEM_CALL(prctl, PR_GET_NAME, slot->name);
-  thread_notes(slot)->asks_for_wait = true;
+  thread_notes(slot)->asks_for_wait = WAIT_SAMPLE_TRIES;
   return key;
 }
 

@@ -21,7 +21,7 @@ typedef struct {
   int last_source;
   uint32_t last_serial;
   bool has_made_epoll;
-  bool asks_for_wait;        // the recorder still needs the stack of the current key's wait
+  uint8_t asks_for_wait;     // so many more times, as the recorder still needs the stack of the current key's wait
   bool poll_is_hand_written; // of the last poll that was a loop's wait
   uint64_t poll_return_address;
   const FrameRecord *poll_frame;

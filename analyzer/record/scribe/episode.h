@@ -42,6 +42,7 @@ typedef struct {
   uint64_t settled_ns;
   bool has_waited;
   bool has_object;
+  bool has_slept;
   bool is_worker; // the thread has been seen under the worker function of a shared loop
   bool is_shared; // other threads wait on its key too; known only for STRETCH_PARK
 } LoopFacts;

@@ -89,6 +89,7 @@ static void report(Journal *journal, unsigned key, Outcome outcome) {
   LoopFacts facts = {.wait = episode->moments->len ? keys_last_wait(&journal->keys[key]) : NULL,
                      .settled_ns = journal->slot->settled_ns,
                      .has_waited = journal->slot->waits > 0 || !outcome.is_last,
+                     .has_slept = journal->slot->keys[key].has_slept,
                      .has_object = journal->slot->keys[key].object != 0,
                      .is_shared = episode->stretch.kind == STRETCH_PARK && has_other_waiter(journal, key)};
   facts.is_worker = journal->has_been_worker || (facts.wait && shapes_is_worker(facts.wait->stack));

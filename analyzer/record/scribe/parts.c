@@ -16,9 +16,10 @@ typedef struct {
 static Verdict judge_outside(const Setting *setting) {
   if (setting->kind == STRETCH_FIRST)
     return setting->facts->has_waited ? STAGE_STARTUP : NO_LOOP;
-  // A runtime that does not know this loop's wait for one cannot say that the thread is outside it.
+  // A runtime that does not know this loop's wait for one cannot say that the thread is outside it. A loop that
+  // has never slept gave no chance to see its wait, and is no server.
   const NamedTrace *wait = setting->facts->wait;
-  if (!wait || wait->description.place != PLACE_CALLBACK)
+  if (wait ? wait->description.place != PLACE_CALLBACK : setting->facts->has_slept)
     return UNDECIDED;
   return setting->is_last ? STAGE_SHUTDOWN : NO_LOOP;
 }
@@ -104,7 +105,8 @@ static uint64_t border_ns(const Episode *episode, guint moment, Verdict before, 
     return MAX(middle_ns, episode_moment(episode, moment)->time_ns - reach_ns);
   uint64_t call_ns = episode_moment(episode, moment)->call_start_ns;
   bool has_parked = after == NO_LOOP && episode->stretch.kind == STRETCH_PARK;
-  if (has_parked && call_ns > episode_moment(episode, moment - 1)->time_ns && call_ns <= episode_moment(episode, moment)->time_ns)
+  if (has_parked && call_ns > episode_moment(episode, moment - 1)->time_ns &&
+      call_ns <= episode_moment(episode, moment)->time_ns)
     return call_ns;
   if (before == STAGE_RUNNING)
     return MIN(middle_ns, episode_moment(episode, moment - 1)->time_ns + reach_ns);
