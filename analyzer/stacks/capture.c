@@ -73,12 +73,8 @@ Capture *capture_new(Target *target, const Registers *registers, uint64_t stack_
   return capture_with_stack(target, registers, hints, stack);
 }
 
-Capture *capture_from_copy(Target *target, const Registers *registers, const void *stack, size_t size,
-                           const RuntimeHints *hints) {
-  Piece piece = {{registers->values[REGISTER_SP], size}, g_memdup2(stack, size)};
-  Capture *capture = capture_with_stack(target, registers, hints, piece);
-  capture->is_late = true;
-  return capture;
+Capture *page_cache_new(Target *target) {
+  return capture_with_stack(target, &(Registers){0}, NULL, (Piece){0});
 }
 
 void capture_free(Capture *capture) {

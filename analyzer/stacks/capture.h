@@ -15,7 +15,6 @@ typedef struct Capture {
   Target *target;
   Registers registers; // all of them after a ptrace stop; otherwise pc and sp, and perhaps the frame pointer
   bool after_call;     // pc is a return address: the thread is inside a hooked call, whose frames are left out
-  bool is_late;        // the thread has moved on since the copy, so the rest of its stack says nothing
   RuntimeHints hints;
   Span stack; // the part that was copied, from sp up
   struct CaptureMemory *memory;
@@ -26,9 +25,8 @@ typedef struct Capture {
 // Copies the stack, at most 1 MB of it, with one system call. stack_top is the end of the thread's own stack, or 0;
 // sp may be on another one (a coroutine's). Returns NULL, with errno, when the memory cannot be read.
 Capture *capture_new(Target *target, const Registers *registers, uint64_t stack_top, const RuntimeHints *hints);
-// For a stack that the thread copied itself, from sp up.
-Capture *capture_from_copy(Target *target, const Registers *registers, const void *stack, size_t size,
-                           const RuntimeHints *hints);
+// A capture without a stack: a cache of the pages that one look at the process reads.
+Capture *page_cache_new(Target *target);
 void capture_free(Capture *capture);
 
 // Adds memory to the copy, with one system call where it can; a span that cannot be read is left out.

@@ -51,22 +51,18 @@ const char *tracer_trouble(const Tracer *tracer) {
   return tracer->runtime ? tracer->runtime->trouble(tracer->state) : NULL;
 }
 
-Trace *trace_from_capture(Tracer *tracer, Capture *capture) {
-  Trace *trace = g_new0(Trace, 1);
-  trace->tracer = tracer_ref(tracer);
-  trace->capture = capture;
-  if (tracer->runtime)
-    tracer->runtime->copy(tracer->state, capture);
-  return trace;
-}
-
 Trace *trace_copy(Tracer *tracer, const Registers *registers, bool after_call, uint64_t stack_top,
                   const RuntimeHints *hints) {
   Capture *capture = capture_new(tracer->target, registers, stack_top, hints);
   if (!capture)
     return NULL;
   capture->after_call = after_call;
-  return trace_from_capture(tracer, capture);
+  Trace *trace = g_new0(Trace, 1);
+  trace->tracer = tracer_ref(tracer);
+  trace->capture = capture;
+  if (tracer->runtime)
+    tracer->runtime->copy(tracer->state, capture);
+  return trace;
 }
 
 // Unwinding here, not later, tells which libraries must be checked and opened while the process is still there.

@@ -18,8 +18,6 @@ typedef struct Trace Trace;
 // Step 1, while the thread stands still. Returns NULL, with errno, when the process cannot be read.
 Trace *trace_copy(Tracer *tracer, const Registers *registers, bool after_call, uint64_t stack_top,
                   const RuntimeHints *hints);
-// The same for a capture that is already made, such as capture_from_copy's. Takes it.
-Trace *trace_from_capture(Tracer *tracer, Capture *capture);
 // Step 2, straight after, on the same thread. From here on the process is not needed.
 void trace_decode(Trace *trace);
 

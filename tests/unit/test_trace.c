@@ -274,24 +274,6 @@ static void unwinds_from_every_instruction(G_GNUC_UNUSED void **state) {
   tracer_unref(tracer);
 }
 
-static void a_copy_made_by_the_thread_ends_where_it_ends(G_GNUC_UNUSED void **state) {
-  pid_t pid = child_start(outer);
-  Target *target = target_open(pid);
-  Tracer *tracer = tracer_new(target);
-  Registers registers = child_stop(pid);
-  char copy[128];
-  assert_true(target_read(target, registers.values[REGISTER_SP], copy, sizeof copy));
-  Trace *trace = trace_from_capture(tracer, capture_from_copy(target, &registers, copy, sizeof copy, NULL));
-  trace_decode(trace);
-  NamedTrace named = name_and_free(trace);
-  assert_int_equal(stack_index_of(named.stack, "outer"), 2);
-  assert_false(named.reaches_root);
-  stack_unref(named.stack);
-  child_end(pid);
-  tracer_unref(tracer);
-  target_unref(target);
-}
-
 static unsigned count_fds(void) {
   g_autoptr(GDir) fds = g_dir_open("/proc/self/fd", 0, NULL);
   unsigned count = 0;
@@ -336,7 +318,6 @@ int main(void) {
       cmocka_unit_test(keeps_both_ends_of_a_deep_stack),
       cmocka_unit_test(crosses_a_signal_frame_on_another_stack),
       cmocka_unit_test(unwinds_from_every_instruction),
-      cmocka_unit_test(a_copy_made_by_the_thread_ends_where_it_ends),
       cmocka_unit_test(targets_leave_nothing_behind),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

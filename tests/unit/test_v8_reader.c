@@ -96,10 +96,9 @@ static void stop_anew(Node *node) {
   node->registers = child_stop(node->pid);
 }
 
-static Capture *capture_node(const Node *node, bool late) {
+static Capture *capture_node(const Node *node) {
   Capture *capture = capture_new(node->target, &node->registers, 0, &node->hints);
   assert_non_null(capture);
-  capture->is_late = late;
   return capture;
 }
 
@@ -126,7 +125,7 @@ static void stop_in_javascript(Node *node) {
   do {
     assert_true(tries++ < 100);
     stop_anew(node);
-  } while (!reads_stack(reader, capture_node(node, false)));
+  } while (!reads_stack(reader, capture_node(node)));
   if (!node->hints.v8_isolate)
     node->hints.v8_isolate = node->registers.values[REGISTER_R13] - ROOT_REGISTER_BIAS;
   v8_reader.detach(reader);
@@ -140,7 +139,7 @@ static unsigned decode_damaged(const Node *node) {
       g_clear_pointer(&reader, v8_reader.detach);
     reader = reader ? reader : v8_reader.attach(node->target);
     damage_one_in = 20 << g_rand_int_range(randomness, 0, 7);
-    intact += reads_stack(reader, capture_node(node, round % 8 == 7));
+    intact += reads_stack(reader, capture_node(node));
     damage_one_in = 0;
   }
   v8_reader.detach(reader);

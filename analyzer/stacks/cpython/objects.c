@@ -21,10 +21,6 @@ Heap heap_of_target(const Interpreter *interpreter, Target *target) {
   return (Heap){interpreter, read_target, target};
 }
 
-Capture *page_cache_new(Target *target) {
-  return capture_from_copy(target, &(Registers){0}, NULL, 0, NULL);
-}
-
 bool heap_read(const Heap *heap, uint64_t address, void *buffer, size_t size) {
   // A field of a null pointer costs no system call.
   if (address < LOWEST_ADDRESS || address > INT64_MAX)

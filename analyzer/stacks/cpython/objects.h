@@ -19,9 +19,6 @@ enum { WORD_SIZE = 8, OBJECT_REFERENCES = 0, OBJECT_TYPE = 8, OBJECT_LENGTH = 16
 Heap heap_of_capture(const Interpreter *interpreter, Capture *capture);
 Heap heap_of_target(const Interpreter *interpreter, Target *target);
 
-// A capture without a stack: a cache of the pages that one look at the process reads.
-Capture *page_cache_new(Target *target);
-
 bool heap_read(const Heap *heap, uint64_t address, void *buffer, size_t size);
 uint64_t heap_word(const Heap *heap, uint64_t address);
 int32_t heap_int(const Heap *heap, uint64_t address);

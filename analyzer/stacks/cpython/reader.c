@@ -52,8 +52,7 @@ static void fetch_short_lived(const Heap *heap, Capture *capture, const ChainLin
 }
 
 static void copy(void *state, Capture *capture) {
-  // Frames are not on the native stack, so a late copy of it says nothing of them.
-  if (trouble(state) || !capture->hints.python_thread_state || capture->is_late)
+  if (trouble(state) || !capture->hints.python_thread_state)
     return;
   Heap heap = heap_of_capture(state, capture);
   Moment *moment = moment_read(&heap, capture->hints.python_thread_state, &capture->registers);

@@ -70,9 +70,7 @@ static int access_memory(G_GNUC_UNUSED unw_addr_space_t space, unw_word_t addres
     *value = read_binary(unwinding, address - binary_view.address);
     return 0;
   }
-  Capture *capture = unwinding->capture;
-  bool may_read = !capture->is_late || span_holds(capture->stack, address);
-  return may_read && capture_read(capture, address, value, sizeof *value) ? 0 : -UNW_EINVAL;
+  return capture_read(unwinding->capture, address, value, sizeof *value) ? 0 : -UNW_EINVAL;
 }
 
 static int access_register(G_GNUC_UNUSED unw_addr_space_t space, unw_regnum_t number, unw_word_t *value, int write,

@@ -122,10 +122,8 @@ static void decode(void *state, Capture *capture, RuntimeStack *stack) {
   if (!isolate)
     return;
   g_autoptr(GArray) walked = v8_walk(&heap, isolate);
-  if (!capture->is_late) {
-    stack->notes = note_state(v8_isolate_state(&heap, isolate));
-    read_callback(node, &heap, isolate, walked, stack);
-  }
+  stack->notes = note_state(v8_isolate_state(&heap, isolate));
+  read_callback(node, &heap, isolate, walked, stack);
   v8_frames_decode(node->sites, &heap, isolate, walked, stack);
 }
 

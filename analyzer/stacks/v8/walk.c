@@ -4,7 +4,7 @@
 
 enum { KEPT_INNER_FRAMES = 320, KEPT_OUTER_FRAMES = 128, MAX_STACK_BYTES = 64 << 20, MAX_FRAMES = 200000 };
 // Slots of an entry frame, which say where JavaScript had called C before it, and of an exit frame.
-enum { ENTRY_EXIT_FP = -64, ENTRY_FAST_CALL_FP = -72, ENTRY_FAST_CALL_PC = -80, EXIT_SP = -16, EXIT_TARGET = 24 };
+enum { ENTRY_EXIT_FP = -64, ENTRY_FAST_CALL_FP = -72, ENTRY_FAST_CALL_PC = -80, EXIT_TARGET = 24 };
 
 static uint64_t slot(const V8Heap *heap, uint64_t fp, int offset) {
   return capture_word(heap->capture, fp + offset);
@@ -89,19 +89,11 @@ static void classify(const V8Heap *heap, const V8Isolate *isolate, V8FrameKind c
   }
 }
 
-// The end of a copy that a hook made may cut the chain.
-static bool is_past_late_copy(const Capture *capture, uint64_t fp) {
-  return capture->is_late && fp + EXIT_TARGET + V8_WORD > capture->stack.address + capture->stack.size;
-}
-
 // Returns whether the chain ended where it should, in an entry frame.
 static bool follow(const V8Heap *heap, const V8Isolate *isolate, V8Frame frame, GArray *frames) {
-  g_array_set_size(frames, 0);
   uint64_t floor = heap->capture->registers.values[REGISTER_SP] - 1;
   V8FrameKind last = V8_FRAME_OTHER;
   for (int count = 0; count < MAX_FRAMES && is_frame_above(frame.fp, floor); count++) {
-    if (is_past_late_copy(heap->capture, frame.fp))
-      return true;
     classify(heap, isolate, last, &frame);
     if (frame.kind != V8_FRAME_OTHER)
       g_array_append_val(frames, frame);
@@ -112,29 +104,15 @@ static bool follow(const V8Heap *heap, const V8Isolate *isolate, V8Frame frame, 
   return last == V8_FRAME_ENTRY || last == V8_FRAME_MICROTASKS_ENTRY;
 }
 
-static bool follow_still_thread(const V8Heap *heap, const V8Isolate *isolate, GArray *frames) {
+static V8Frame innermost_frame(const V8Heap *heap, const V8Isolate *isolate) {
   bool in_builtin = v8_isolate_has_builtin(isolate, heap->capture->registers.values[REGISTER_PC]);
-  V8Frame first = in_builtin ? (V8Frame){0} : frame_in_isolate(heap, isolate);
-  return follow(heap, isolate, first.fp ? first : frame_in_registers(heap), frames);
-}
-
-// The isolate has moved on, so the exit frame is sought in the copy. It holds the sp of its call to C, and under that
-// lies a return address into a builtin. An old one in unused memory leads nowhere, as C has overwritten its callers.
-static bool follow_late_copy(const V8Heap *heap, const V8Isolate *isolate, GArray *frames) {
-  uint64_t sp = heap->capture->stack.address;
-  for (uint64_t fp = sp - EXIT_SP; !is_past_late_copy(heap->capture, fp); fp += V8_WORD) {
-    uint64_t call_sp = slot(heap, fp, EXIT_SP);
-    if (call_sp > sp && call_sp < fp && is_exit_frame(heap, fp) &&
-        v8_isolate_has_builtin(isolate, slot(heap, call_sp, -V8_WORD)) &&
-        follow(heap, isolate, (V8Frame){.fp = fp}, frames))
-      return true;
-  }
-  return false;
+  V8Frame exit = in_builtin ? (V8Frame){0} : frame_in_isolate(heap, isolate);
+  return exit.fp ? exit : frame_in_registers(heap);
 }
 
 GArray *v8_walk(const V8Heap *heap, const V8Isolate *isolate) {
   GArray *frames = g_array_sized_new(false, false, sizeof(V8Frame), KEPT_OUTER_FRAMES);
-  if (!(heap->capture->is_late ? follow_late_copy : follow_still_thread)(heap, isolate, frames))
+  if (!follow(heap, isolate, innermost_frame(heap, isolate), frames))
     g_array_set_size(frames, 0);
   if (frames->len > KEPT_INNER_FRAMES + KEPT_OUTER_FRAMES)
     g_array_remove_range(frames, KEPT_INNER_FRAMES, frames->len - KEPT_INNER_FRAMES - KEPT_OUTER_FRAMES);
