@@ -32,13 +32,6 @@ const Format FORMATS[] = {
     {0},
 };
 
-const Format *format_named(const char *name) {
-  for (const Format *format = FORMATS; format->name; format++)
-    if (g_ascii_strcasecmp(format->name, name) == 0)
-      return format;
-  return NULL;
-}
-
 // The longest extension wins, as .trace.json also ends with .json.
 const Format *format_of_path(const char *path) {
   g_autofree char *lower = g_ascii_strdown(path, -1);

@@ -17,6 +17,5 @@ typedef struct {
 // The first is the default, and the one after the last has no name.
 extern const Format FORMATS[];
 
-// Both return NULL when there is none.
-const Format *format_named(const char *name);
-const Format *format_of_path(const char *path); // by its extension, in any letter case
+// By its extension, in any letter case; NULL when there is none.
+const Format *format_of_path(const char *path);

@@ -89,7 +89,7 @@ static cJSON *json_named_call(const char *name, const char *target) {
   return json;
 }
 
-cJSON *json_finding(const Finding *finding) {
+static cJSON *json_finding(const Finding *finding) {
   const Attribution *blame = &finding->blame;
   g_autofree char *headline = blame_headline(blame, &finding->tally.time);
   cJSON *json = cJSON_CreateObject();

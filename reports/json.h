@@ -13,5 +13,4 @@ void json_write(const Report *report, FILE *out);
 // Parts of it, for other formats that are JSON. Their numbers are raw items: print them, and do not read them back.
 cJSON *json_milliseconds(uint64_t duration_ns);
 cJSON *json_frame(const Frame *frame); // null for NULL
-cJSON *json_finding(const Finding *finding);
 cJSON *json_pool(const Pool *pool);

@@ -226,10 +226,6 @@ Sink model_sink_for(Model *model, const char *path) {
   return model_sink(model);
 }
 
-bool model_read(Model *model, const char *path, const ReadProgress *progress, GError **error) {
-  return recording_read(path, model_sink_for(model, path), progress, error);
-}
-
 // Puts the runs on one axis of time.
 static void align_runs(Report *report) {
   report->started_unix_us = report->runs->len ? UINT64_MAX : 0;

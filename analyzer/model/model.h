@@ -23,9 +23,7 @@ Model *model_new(const ModelOptions *options);
 void model_free(Model *model);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Model, model_free)
 
-// Adds a recording to those read so far. progress may be NULL.
-bool model_read(Model *model, const char *path, const ReadProgress *progress, GError **error);
-// For the records of the recording at `path`, when the caller reads it.
+// Adds the recording at `path`, which the caller reads, to those taken so far.
 Sink model_sink_for(Model *model, const char *path);
 // For records straight from the recorder.
 Sink model_sink(Model *model);

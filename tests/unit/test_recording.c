@@ -124,7 +124,7 @@ static void write_run(uint64_t blocks, uint64_t max_bytes) {
 
 static Model *model_of_file(const char *file) {
   Model *model = model_new(&(ModelOptions){.keep_samples = true});
-  assert_true(model_read(model, file, NULL, NULL));
+  assert_true(recording_read(file, model_sink_for(model, file), NULL, NULL));
   return model;
 }
 

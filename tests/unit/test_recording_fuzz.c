@@ -109,7 +109,7 @@ static bool read_and_report(GRand *random, const char *path) {
                                                      .keep_samples = true,
                                                      .aggregate_only = !pick(random, 8)});
   g_autoptr(GError) error = NULL;
-  if (!model_read(model, path, NULL, &error)) {
+  if (!recording_read(path, model_sink_for(model, path), NULL, &error)) {
     assert_true(g_str_has_prefix(error->message, path));
     return false;
   }
