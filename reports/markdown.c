@@ -123,15 +123,8 @@ static void write_pool(const Pool *pool, FILE *out) {
   write_sentence(pool->advice ? " " : "", g_strdup(pool->advice), "\n", out);
 }
 
-static int compare_waits(const void *first, const void *second) {
-  const Pool *a = *(const Pool **)first, *b = *(const Pool **)second;
-  return (a->max_wait_ns < b->max_wait_ns) - (a->max_wait_ns > b->max_wait_ns);
-}
-
 static void write_pools(const Report *report, FILE *out) {
-  g_autoptr(GPtrArray) pools = g_ptr_array_new();
-  g_ptr_array_extend(pools, report->pools, NULL, NULL);
-  g_ptr_array_sort(pools, compare_waits);
+  g_autoptr(GPtrArray) pools = report_ranked_pools(report);
   fputs(pools->len ? "\n### Thread pools\n\n" : "", out);
   for (guint i = 0; i < MIN(pools->len, MAX_ROWS); i++)
     write_pool(pools->pdata[i], out);

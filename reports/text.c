@@ -1,5 +1,6 @@
 #include "reports/text.h"
 
+#include "recording/order.h"
 #include "reports/page.h"
 #include "reports/wording.h"
 
@@ -149,16 +150,8 @@ static void write_pool(Page *page, const Report *report, const Pool *pool) {
   page_line(page, INDENT, INK_PLAIN, "%s", pool->advice);
 }
 
-static int compare_waits(const void *left, const void *right) {
-  uint64_t left_ns = (*(const Pool *const *)left)->max_wait_ns;
-  uint64_t right_ns = (*(const Pool *const *)right)->max_wait_ns;
-  return (left_ns < right_ns) - (left_ns > right_ns);
-}
-
 static void write_pools(Page *page, const Report *report) {
-  g_autoptr(GPtrArray) pools = g_ptr_array_new();
-  g_ptr_array_extend(pools, report->pools, NULL, NULL);
-  g_ptr_array_sort(pools, compare_waits);
+  g_autoptr(GPtrArray) pools = report_ranked_pools(report);
   for (guint i = 0; i < MIN(pools->len, SHOWN_POOLS); i++)
     write_pool(page, report, pools->pdata[i]);
   if (pools->len > SHOWN_POOLS)
@@ -195,7 +188,7 @@ static void write_calls(Page *page, const Report *report) {
 static int compare_busy(const void *left, const void *right) {
   uint64_t left_ns = (*(const Loop *const *)left)->figures.busy_ns;
   uint64_t right_ns = (*(const Loop *const *)right)->figures.busy_ns;
-  return (left_ns < right_ns) - (left_ns > right_ns);
+  return ORDER(right_ns, left_ns);
 }
 
 static void write_loops(Page *page, const Report *report) {

@@ -1,6 +1,7 @@
 // One finding in full.
 #include "common/units.h"
 #include "recording/names.h"
+#include "recording/order.h"
 #include "reports/page.h"
 #include "reports/wording.h"
 
@@ -67,7 +68,7 @@ static void write_stack(Page *page, const Attribution *blame) {
 static int compare_durations(const void *left, const void *right) {
   uint64_t left_ns = (*(const Block *const *)left)->duration_ns;
   uint64_t right_ns = (*(const Block *const *)right)->duration_ns;
-  return (left_ns < right_ns) - (left_ns > right_ns);
+  return ORDER(right_ns, left_ns);
 }
 
 static void write_block(Page *page, const Report *report, const Block *block) {

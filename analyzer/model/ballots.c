@@ -2,12 +2,14 @@
 
 #include <stdlib.h>
 
+#include "recording/order.h"
+
 static int compare_ballots(const void *left_ballot, const void *right_ballot) {
   const Ballot *left = left_ballot;
   const Ballot *right = right_ballot;
   if (left->key != right->key)
     return left->key < right->key ? -1 : 1;
-  return (left->voter > right->voter) - (left->voter < right->voter);
+  return ORDER(left->voter, right->voter);
 }
 
 void ballots_sort(Ballot *ballots, uint32_t count) {

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "recording/names.h"
+#include "recording/order.h"
 
 uint64_t hash_number(uint64_t hash, uint64_t number) {
   hash = (hash ^ number) * 0x9E3779B97F4A7C15ULL + 1;
@@ -92,7 +93,7 @@ uint64_t finding_key(const Attribution *blame, Stage stage) {
 
 int namesake_order(const Frame *left, const Frame *right) {
   if (is_stripped(left) && is_stripped(right))
-    return (left->function_offset > right->function_offset) - (left->function_offset < right->function_offset);
+    return ORDER(left->function_offset, right->function_offset);
   return g_strcmp0(left->file, right->file);
 }
 

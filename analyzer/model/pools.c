@@ -167,3 +167,14 @@ void pools_report(Model *model) {
     }
   }
 }
+
+static int compare_waits(const void *left, const void *right) {
+  return ORDER((*(const Pool *const *)right)->max_wait_ns, (*(const Pool *const *)left)->max_wait_ns);
+}
+
+GPtrArray *report_ranked_pools(const Report *report) {
+  GPtrArray *pools = g_ptr_array_new();
+  g_ptr_array_extend(pools, report->pools, NULL, NULL);
+  g_ptr_array_sort(pools, compare_waits);
+  return pools;
+}

@@ -204,3 +204,5 @@ const Finding *report_find(const Report *report, const char *id_or_number);
 // The findings in the order in which people are shown them, numbered from 1: those that are counted, then those of
 // worker threads, of startup and of shutdown. The caller frees the array.
 GPtrArray *report_ranked_findings(const Report *report);
+// The pools, longest wait first. The caller frees the array.
+GPtrArray *report_ranked_pools(const Report *report);

@@ -5,6 +5,7 @@
 #include "model/kin.h"
 #include "model/model.h"
 #include "model/series.h"
+#include "recording/order.h"
 
 typedef struct {
   Run run;
@@ -98,8 +99,6 @@ static inline bool is_selected(const Process *process) {
 static inline bool is_reported(const Loop *loop) {
   return loop->role != ROLE_HELPER && is_selected(loop->process);
 }
-
-#define ORDER(left, right) (((left) > (right)) - ((left) < (right)))
 
 // loops.c
 LoopState *loop_new(Model *model);

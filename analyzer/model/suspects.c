@@ -4,6 +4,7 @@
 
 #include "model/ballots.h"
 #include "model/identity.h"
+#include "recording/order.h"
 
 enum { NO_TIER = TIER_COUNT, FIRST_RUNTIME_TIER = 2 * ORIGIN_RUNTIME };
 
@@ -102,7 +103,7 @@ void suspects_clear(Suspects *suspects) {
 static int compare_to_suspect(const void *key, const void *suspect) {
   uint64_t wanted = *(const uint64_t *)key;
   uint64_t found = ((const Suspect *)suspect)->key;
-  return (wanted > found) - (wanted < found);
+  return ORDER(wanted, found);
 }
 
 const Suspect *suspects_find(const Suspects *suspects, const Frame *frame) {

@@ -7,7 +7,7 @@ G_LOCK_DEFINE_STATIC(tables);
 static GHashTable *frame_table;
 static GHashTable *stack_table; // stack -> its count of references
 
-static const char *intern_text(const char *text) {
+const char *text_intern(const char *text) {
   if (!text || g_utf8_validate(text, -1, NULL))
     return g_intern_string(text);
   g_autofree char *valid = g_utf8_make_valid(text, -1);
@@ -35,10 +35,10 @@ static gboolean frame_equal(const void *left, const void *right) {
 
 const Frame *frame_intern(const Frame *frame) {
   Frame key = *frame;
-  key.function = intern_text(frame->function);
-  key.file = intern_text(frame->file);
-  key.module = intern_text(frame->module);
-  key.build_id = intern_text(frame->build_id);
+  key.function = text_intern(frame->function);
+  key.file = text_intern(frame->file);
+  key.module = text_intern(frame->module);
+  key.build_id = text_intern(frame->build_id);
   G_LOCK(tables);
   if (!frame_table)
     frame_table = g_hash_table_new(frame_hash, frame_equal);

@@ -35,6 +35,9 @@ typedef struct {
   const Frame *frames[]; // innermost first
 } Stack;
 
+// Copies the text, made valid UTF-8, for as long as the process lives. Accepts NULL.
+const char *text_intern(const char *text);
+
 // Copies the frame and its text, made valid UTF-8. The result lives as long as the process.
 const Frame *frame_intern(const Frame *frame);
 

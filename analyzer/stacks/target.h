@@ -32,6 +32,10 @@ typedef struct {
   uint64_t size;
 } Span;
 
+static inline bool span_holds(Span span, uint64_t address) {
+  return address - span.address < span.size;
+}
+
 typedef enum { SYMBOLS_EXPORTED, SYMBOLS_ALL } SymbolScope;
 
 // Finds a symbol by its mangled name, in the executable first. SYMBOLS_EXPORTED takes microseconds; SYMBOLS_ALL also

@@ -4,6 +4,7 @@
 
 #include "common/units.h"
 #include "recording/names.h"
+#include "recording/order.h"
 #include "reports/html/packed.h"
 #include "reports/json.h"
 #include "reports/profile.h"
@@ -121,7 +122,7 @@ static void add_finding(cJSON *object, const Finding *finding, Outline *outline,
 
 static int compare_waits(const void *first, const void *second) {
   const Starvation *a = *(const Starvation **)first, *b = *(const Starvation **)second;
-  return (a->max_wait_ns < b->max_wait_ns) - (a->max_wait_ns > b->max_wait_ns);
+  return ORDER(b->max_wait_ns, a->max_wait_ns);
 }
 
 static void add_starvations(cJSON *object, const Pool *pool) {

@@ -1,6 +1,7 @@
 #include "reports/html/packed.h"
 
 #include "common/units.h"
+#include "recording/order.h"
 #include "reports/profile.h"
 
 // Stacks take most of the page, at about six bytes each. A block's share of them is at least MIN_STACKS.
@@ -24,7 +25,7 @@ static uint64_t rounded_us(uint64_t duration_ns) {
 
 static int compare_weights(const void *first, const void *second) {
   const Weight *a = first, *b = second;
-  return (a->blocked_ns < b->blocked_ns) - (a->blocked_ns > b->blocked_ns);
+  return ORDER(b->blocked_ns, a->blocked_ns);
 }
 
 // The lightest stacks of a block that has too many become the part that they have in common, so no time is lost.

@@ -65,7 +65,3 @@ bool binary_is_rewritten(const Binary *binary);
 // Where the bytes at an address lie in the file, and how many of the segment follow. The size is 0 when none do.
 Span binary_locate(const Binary *binary, uint64_t address);
 bool binary_read(const Binary *binary, uint64_t address, void *buffer, size_t size);
-
-static inline bool span_holds(Span span, uint64_t address) {
-  return address - span.address < span.size;
-}

@@ -1,5 +1,6 @@
 #include "stacks/native/symbol_index.h"
 
+#include "recording/order.h"
 #include "stacks/native/symbol_table.h"
 
 #include <string.h>
@@ -35,7 +36,7 @@ static bool add_function(const Elf64_Sym *symbol, void *context) {
 static int compare_starts(const void *left, const void *right) {
   uint32_t left_start = ((const Function *)left)->start;
   uint32_t right_start = ((const Function *)right)->start;
-  return (left_start > right_start) - (left_start < right_start);
+  return ORDER(left_start, right_start);
 }
 
 SymbolIndex *symbol_index_new(const Binary *binary, SymbolTable table) {

@@ -30,10 +30,6 @@ static inline uint64_t v8_address(V8Value object, int64_t offset) {
   return object - 1 + (uint64_t)offset;
 }
 
-static inline bool v8_span_holds(Span span, uint64_t address) {
-  return address - span.address < span.size;
-}
-
 V8Value v8_field(const V8Heap *heap, V8Value object, int64_t offset);
 uint32_t v8_field32(const V8Heap *heap, V8Value object, int64_t offset);
 

@@ -28,7 +28,7 @@ void v8_isolate_copy(V8Isolates *isolates, const V8Heap *heap);
 V8Isolate *v8_isolate_find(V8Isolates *isolates, const V8Heap *heap);
 
 static inline bool v8_isolate_has_builtin(const V8Isolate *isolate, uint64_t pc) {
-  return v8_span_holds(isolate->builtins, pc) || v8_span_holds(isolate->shared_builtins, pc);
+  return span_holds(isolate->builtins, pc) || span_holds(isolate->shared_builtins, pc);
 }
 
 // Values of V8's StateTag.

@@ -91,8 +91,8 @@ static uint64_t note_exit_event(const V8Heap *heap, const V8Frame *outermost) {
 }
 
 static uint64_t note_uv_run(const Node *node, Capture *capture, const V8Frame *entry) {
-  for (uint64_t at = entry->fp; at < entry->fp + POLL_FRAME_BYTES && v8_span_holds(capture->stack, at); at += V8_WORD)
-    if (v8_span_holds(node->uv_run, capture_word(capture, at)))
+  for (uint64_t at = entry->fp; at < entry->fp + POLL_FRAME_BYTES && span_holds(capture->stack, at); at += V8_WORD)
+    if (span_holds(node->uv_run, capture_word(capture, at)))
       return V8_NOTE_NEAR_UV_RUN;
   return 0;
 }

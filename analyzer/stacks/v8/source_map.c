@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "recording/order.h"
+
 enum { NONE = -1, MAX_SEGMENTS = 16 << 20, MAX_SOURCE_BYTES = 1024, MAX_NAME_BYTES = 200 };
 // The fields of a segment, of which it has one, four or five.
 enum { COLUMN, SOURCE, ORIGINAL_LINE, ORIGINAL_COLUMN, NAME, FIELD_COUNT };
@@ -132,7 +134,7 @@ static int compare_places(const void *left_segment, const void *right_segment) {
   const Segment *right = right_segment;
   if (left->line != right->line)
     return left->line < right->line ? -1 : 1;
-  return (left->column > right->column) - (left->column < right->column);
+  return ORDER(left->column, right->column);
 }
 
 SourceMap *source_map_parse(const char *text, size_t size) {

@@ -135,11 +135,6 @@ static void load(SourceMaps *maps, Note *note) {
   maps->loaded_bytes += note->map ? source_map_size_bytes(note->map) : 0;
 }
 
-static const char *intern_valid(const char *text) {
-  g_autofree char *valid = g_utf8_make_valid(text, -1);
-  return g_intern_string(valid);
-}
-
 void source_maps_apply(SourceMaps *maps, RuntimeFrame *frame) {
   if (!frame->source_map || !frame->frame.line)
     return;
@@ -152,12 +147,12 @@ void source_maps_apply(SourceMaps *maps, RuntimeFrame *frame) {
   if (!note->map || !source_map_find(note->map, frame->frame.line - 1, frame->column - 1, &original))
     return;
   g_autofree char *path = v8_path_resolve(note->base, original.source);
-  frame->frame.file = intern_valid(path);
+  frame->frame.file = text_intern(path);
   frame->frame.line = original.line + 1;
   // A path within a bundle's own project does not say whose the bundle is.
   Origin origin = v8_path_origin(path);
   frame->frame.origin = g_path_is_absolute(path) ? origin : MAX(origin, frame->frame.origin);
   if (frame->name_line && source_map_find(note->map, frame->name_line - 1, frame->name_column - 1, &original) &&
       original.name && *original.name)
-    frame->frame.function = intern_valid(original.name);
+    frame->frame.function = text_intern(original.name);
 }
