@@ -1,6 +1,7 @@
 #include "stacks/capture.h"
 
 #include "common/arch.h"
+#include "recording/order.h"
 #include "stacks/native/target_parts.h"
 
 #include <errno.h>
@@ -25,6 +26,7 @@ typedef struct {
 struct CaptureMemory {
   Piece stack;        // with the red zone, where an epilogue's saved registers still lie
   GArray *pieces;     // of Piece, those that were fetched
+  bool is_sorted;     // the pieces are, and none overlaps another
   GPtrArray *buffers; // which hold their bytes
   GHashTable *pages;  // address -> what the live process had there, or NULL where it cannot be read
 };
@@ -102,6 +104,7 @@ static size_t fetch_some(Capture *capture, const struct iovec *local, const stru
   for (; done < count && local[done].iov_len <= (size_t)copied; done++) {
     Piece piece = {{(uint64_t)remote[done].iov_base, remote[done].iov_len}, local[done].iov_base};
     g_array_append_val(capture->memory->pieces, piece);
+    capture->memory->is_sorted = false;
     copied -= (ssize_t)local[done].iov_len;
   }
   return MIN(done + 1, count);
@@ -148,19 +151,61 @@ static const uint8_t *live_page(Capture *capture, uint64_t address) {
   return page;
 }
 
+static int compare_addresses(const void *left, const void *right) {
+  return ORDER(((const Piece *)left)->span.address, ((const Piece *)right)->span.address);
+}
+
+static uint64_t piece_end(Piece piece) {
+  return piece.span.address + piece.span.size;
+}
+
+// Of pieces that overlap, the lower one keeps the bytes that they share.
+static void sort_pieces(GArray *pieces) {
+  g_array_sort(pieces, compare_addresses);
+  guint kept = 0;
+  uint64_t covered_end = 0;
+  for (guint i = 0; i < pieces->len; i++) {
+    Piece piece = g_array_index(pieces, Piece, i);
+    if (piece_end(piece) <= covered_end)
+      continue;
+    uint64_t start = MAX(piece.span.address, covered_end);
+    covered_end = piece_end(piece);
+    g_array_index(pieces, Piece, kept++) =
+        (Piece){{start, covered_end - start}, piece.bytes + (start - piece.span.address)};
+  }
+  g_array_set_size(pieces, kept);
+}
+
+// The fetched piece that holds the address, or else the next one above it, or NULL.
+static const Piece *fetched_from(struct CaptureMemory *memory, uint64_t address) {
+  GArray *pieces = memory->pieces;
+  if (!pieces)
+    return NULL;
+  if (!memory->is_sorted)
+    sort_pieces(pieces);
+  memory->is_sorted = true;
+  guint low = 0;
+  for (guint high = pieces->len; low < high;) {
+    guint middle = low + (high - low) / 2;
+    if (piece_end(g_array_index(pieces, Piece, middle)) <= address)
+      low = middle + 1;
+    else
+      high = middle;
+  }
+  return low < pieces->len ? &g_array_index(pieces, Piece, low) : NULL;
+}
+
 // The piece that holds the address, cut short where a copy begins; its bytes are NULL when it cannot be read.
 static Piece piece_at(Capture *capture, uint64_t address) {
   struct CaptureMemory *memory = capture->memory;
   if (span_holds(memory->stack.span, address))
     return memory->stack;
   Span page = {address - address % CACHE_PAGE_SIZE, CACHE_PAGE_SIZE};
-  for (guint i = 0; memory->pieces && i < memory->pieces->len; i++) {
-    Piece piece = g_array_index(memory->pieces, Piece, i);
-    if (span_holds(piece.span, address))
-      return piece;
-    if (piece.span.address > address)
-      page.size = MIN(page.size, piece.span.address - page.address);
-  }
+  const Piece *fetched = fetched_from(memory, address);
+  if (fetched && span_holds(fetched->span, address))
+    return *fetched;
+  if (fetched)
+    page.size = MIN(page.size, fetched->span.address - page.address);
   return (Piece){page, (uint8_t *)live_page(capture, page.address)};
 }
 

@@ -72,6 +72,31 @@ static void a_capture_keeps_what_it_fetched(G_GNUC_UNUSED void **state) {
   target_unref(target);
 }
 
+static void fetches_may_overlap_and_come_in_any_order(G_GNUC_UNUSED void **state) {
+  enum { SIZE = 600, LONGEST_SPAN = 30 };
+  g_autoptr(GRand) random = g_rand_new_with_seed(1);
+  g_autofree uint8_t *live = g_malloc(SIZE);
+  Target *self = target_open(getpid());
+  for (int round = 0; round < 50; round++) {
+    Capture *capture = page_cache_new(self);
+    uint8_t expected[SIZE], bytes[SIZE];
+    for (int i = 0; i < SIZE; i++)
+      live[i] = 1 + i % 251;
+    memset(expected, 0, SIZE);
+    for (int i = 0; i < round; i++) {
+      int at = g_rand_int_range(random, 0, SIZE - LONGEST_SPAN), size = g_rand_int_range(random, 1, LONGEST_SPAN);
+      capture_fetch(capture, &(Span){(uint64_t)live + at, size}, 1);
+      memcpy(expected + at, live + at, size);
+      assert_true(capture_read(capture, (uint64_t)live + at, bytes, size));
+    }
+    memset(live, 0, SIZE);
+    assert_true(capture_read(capture, (uint64_t)live, bytes, SIZE));
+    assert_memory_equal(bytes, expected, SIZE);
+    capture_free(capture);
+  }
+  target_unref(self);
+}
+
 static void enter_folder(void) {
   if (chdir(folder) == 0)
     PARK();
@@ -140,8 +165,11 @@ static void reads_a_process_whose_leader_has_exited(G_GNUC_UNUSED void **state) 
 int main(void) {
   folder = g_dir_make_tmp("loopspy-XXXXXX", NULL);
   const struct CMUnitTest tests[] = {
-      cmocka_unit_test(reads_all_or_nothing_and_finds_new_mappings), cmocka_unit_test(a_capture_keeps_what_it_fetched),
-      cmocka_unit_test(finds_symbols_where_the_process_has_them),    cmocka_unit_test(opens_regular_files_only),
+      cmocka_unit_test(reads_all_or_nothing_and_finds_new_mappings),
+      cmocka_unit_test(a_capture_keeps_what_it_fetched),
+      cmocka_unit_test(fetches_may_overlap_and_come_in_any_order),
+      cmocka_unit_test(finds_symbols_where_the_process_has_them),
+      cmocka_unit_test(opens_regular_files_only),
       cmocka_unit_test(reads_a_process_whose_leader_has_exited),
   };
   int failures = cmocka_run_group_tests(tests, NULL, NULL);
