@@ -43,6 +43,9 @@ Origin v8_path_origin(const char *path) {
       {"[*]-wrapper", ORIGIN_RUNTIME}, // around `node -e` and standard input
       {"*/node_modules/*", ORIGIN_DEPENDENCY},
       {"node_modules/*", ORIGIN_DEPENDENCY},
+      {"/usr/share/nodejs/*", ORIGIN_DEPENDENCY}, // Debian's packages
+      {"/usr/lib/nodejs/*", ORIGIN_DEPENDENCY},
+      {"/usr/lib/*-linux-gnu/nodejs/*", ORIGIN_DEPENDENCY},
       {"webpack/*", ORIGIN_DEPENDENCY},  // its module loader
       {"*/.pnp.*js", ORIGIN_DEPENDENCY}, // Yarn's
   };
