@@ -16,7 +16,8 @@ const char *plural(uint64_t count);            // "" or "s"
 // "makeThumbnail", "(anonymous)" or "redis-server+0x5a3c0".
 char *frame_name(const Frame *frame);
 // "images.js:17", or the module of a frame without a file, or "". A file under `directory` is relative to it, a
-// package's starts at the package, and any other is its base name; with a NULL directory the path is whole.
+// package's starts at the package, and any other is its base name, or as in json/__init__.py. With a NULL
+// directory the path is whole.
 char *frame_place(const Frame *frame, const char *directory);
 // Both: "makeThumbnail  images.js:17".
 char *frame_text(const Frame *frame, const char *directory);

@@ -20,8 +20,16 @@ char *frame_name(const Frame *frame) {
                          frame->function_offset ? frame->function_offset : frame->offset);
 }
 
+// Every package has a file of such a name, so it keeps its folder.
+static const char *base_name(const char *path) {
+  const char *slash = strrchr(path, '/');
+  bool is_entry = g_str_equal(slash, "/__init__.py") || g_str_has_prefix(slash, "/index.");
+  return (is_entry && slash > path ? g_strrstr_len(path, slash - path, "/") : slash) + 1;
+}
+
 static const char *short_path(const char *path, const char *directory) {
-  static const char *const PACKAGE_FOLDERS[] = {"/node_modules/", "/site-packages/", "/dist-packages/"};
+  static const char *const PACKAGE_FOLDERS[] = {"/node_modules/", "/site-packages/", "/dist-packages/",
+                                                "/usr/share/nodejs/"};
   if (!directory || *path != '/')
     return path;
   for (size_t i = 0; i < G_N_ELEMENTS(PACKAGE_FOLDERS); i++) {
@@ -30,8 +38,7 @@ static const char *short_path(const char *path, const char *directory) {
       return folder + strlen(PACKAGE_FOLDERS[i]);
   }
   size_t length = strlen(directory);
-  return length && !strncmp(path, directory, length) && path[length] == '/' ? path + length + 1
-                                                                            : strrchr(path, '/') + 1;
+  return length && !strncmp(path, directory, length) && path[length] == '/' ? path + length + 1 : base_name(path);
 }
 
 char *frame_place(const Frame *frame, const char *directory) {

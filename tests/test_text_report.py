@@ -61,6 +61,16 @@ def test_worst_finding_comes_first_and_fits_a_glance(lab):
         "   boot  server.js:1"]
 
 
+@pytest.mark.parametrize("file, shown", [
+    ("/usr/lib/python3.11/json/__init__.py", "json/__init__.py"), ("/usr/lib/python3.11/json/decoder.py", "decoder.py"),
+    ("/srv/shop/users/index.ts", "users/index.ts"), ("/app/index.js", "index.js"), ("/index.js", "index.js"),
+    ("/usr/share/nodejs/ws/lib/sender.js", "ws/lib/sender.js")])
+def test_short_path_still_tells_the_package(lab, file, shown):
+    recording = Recording()
+    recording.block(80, [sample([js("slow", file, 231)])])
+    assert f"   slow  {shown}:231\n" in text_of(lab, recording)
+
+
 def test_no_blocks_and_no_loop_are_said_in_words(lab):
     assert "No blocks of 20 ms or more." in text_of(lab, Recording())
     text = text_of(lab, Recording(runtime=None))
