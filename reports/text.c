@@ -1,5 +1,6 @@
 #include "reports/text.h"
 
+#include "model/identity.h"
 #include "recording/order.h"
 #include "reports/page.h"
 #include "reports/wording.h"
@@ -111,6 +112,22 @@ static void write_section(Page *page, const Report *report, const GPtrArray *ran
               duration_text(hidden_ns).text, end);
 }
 
+// Debug files are matched by build id, so they cannot help a binary without one.
+static void suggest_debug_files(Page *page, const GPtrArray *ranked) {
+  for (guint i = 0; i < ranked->len; i++) {
+    const Frame *culprit = ((const Finding *)ranked->pdata[i])->blame.culprit;
+    if (culprit && frame_is_stripped(culprit) && culprit->origin != ORIGIN_RUNTIME && culprit->module &&
+        culprit->build_id) {
+      page_end_line(page);
+      page_line(
+          page, 0, INK_FAINT,
+          "%s is stripped. To name its functions, give the folder of its debug file to loopspy report --debug-dir.",
+          culprit->module);
+      return;
+    }
+  }
+}
+
 static void write_findings(Page *page, const Report *report) {
   g_autoptr(GPtrArray) ranked = report_ranked_findings(report);
   for (guint first = 0, end = 0; first < ranked->len; first = end) {
@@ -124,6 +141,7 @@ static void write_findings(Page *page, const Report *report) {
     page_line(page, 0, INK_FAINT, "--top leaves out %u more finding%s.", report->omitted_findings,
               plural(report->omitted_findings));
   }
+  suggest_debug_files(page, ranked);
 }
 
 static void write_pool(Page *page, const Report *report, const Pool *pool) {

@@ -71,6 +71,16 @@ def test_short_path_still_tells_the_package(lab, file, shown):
     assert f"   slow  {shown}:231\n" in text_of(lab, recording)
 
 
+@pytest.mark.parametrize("function, build_id, hints", [(None, "ab12", 1), (None, None, 0), ("slow", "ab12", 0)])
+def test_debug_files_are_suggested_once_where_they_would_help(lab, function, build_id, hints):
+    recording = Recording(runtime="native")
+    for offset in ("0x1330", "0x2440"):
+        culprit = frame(function, module="server", build_id=build_id, offset=offset, function_offset=offset)
+        recording.block(80, [sample([culprit])])
+    text = text_of(lab, recording)
+    assert "CPU" in text and text.count("server is stripped") == text.count("--debug-dir") == hints
+
+
 def test_no_blocks_and_no_loop_are_said_in_words(lab):
     assert "No blocks of 20 ms or more." in text_of(lab, Recording())
     text = text_of(lab, Recording(runtime=None))

@@ -20,14 +20,10 @@ uint64_t hash_text(uint64_t hash, const char *text) {
   return text ? hash_bytes(hash, text, strlen(text)) : hash_number(hash, 0);
 }
 
-static bool is_stripped(const Frame *frame) {
-  return frame->language == LANGUAGE_NATIVE && !frame_has_name(frame);
-}
-
 uint64_t function_key(const Frame *frame) {
   uint64_t key = hash_number(frame->fingerprint, (uintptr_t)frame->function);
   key = hash_number(key, (uintptr_t)(frame->file ? frame->file : frame->module));
-  return is_stripped(frame) ? hash_number(key, frame->function_offset) : key;
+  return frame_is_stripped(frame) ? hash_number(key, frame->function_offset) : key;
 }
 
 bool stack_has_function(const Stack *stack, const Frame *frame) {
@@ -68,9 +64,9 @@ static uint64_t hash_function(uint64_t hash, const Frame *frame) {
 
 static uint64_t hash_culprit(uint64_t hash, const Attribution *blame) {
   const Frame *culprit = blame->culprit;
-  if (is_stripped(culprit) && blame->under && blame->under->origin == ORIGIN_USER)
+  if (frame_is_stripped(culprit) && blame->under && blame->under->origin == ORIGIN_USER)
     return hash_function(hash_text(hash, "under"), blame->under);
-  if (is_stripped(culprit))
+  if (frame_is_stripped(culprit))
     return hash_number(hash_text(hash, culprit->module), culprit->function_offset);
   hash = hash_number(hash_function(hash, culprit), culprit->fingerprint);
   // A native function's file is known only where there is debug information.
@@ -92,13 +88,13 @@ uint64_t finding_key(const Attribution *blame, Stage stage) {
 }
 
 int namesake_order(const Frame *left, const Frame *right) {
-  if (is_stripped(left) && is_stripped(right))
+  if (frame_is_stripped(left) && frame_is_stripped(right))
     return ORDER(left->function_offset, right->function_offset);
   return g_strcmp0(left->file, right->file);
 }
 
 uint64_t namesake_key(uint64_t key, const Frame *culprit, const Frame *first) {
-  if (is_stripped(culprit) || !culprit->file)
+  if (frame_is_stripped(culprit) || !culprit->file)
     return hash_number(key, culprit->function_offset);
   const char *own_part = culprit->file;
   for (size_t i = 0; first->file && culprit->file[i] && culprit->file[i] == first->file[i]; i++)

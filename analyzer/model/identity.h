@@ -11,6 +11,10 @@ static inline bool frame_has_name(const Frame *frame) {
   return frame->function && *frame->function;
 }
 
+static inline bool frame_is_stripped(const Frame *frame) {
+  return frame->language == LANGUAGE_NATIVE && !frame_has_name(frame);
+}
+
 // Shared by all lines of a function. Holds only within this process.
 uint64_t function_key(const Frame *frame);
 bool stack_has_function(const Stack *stack, const Frame *frame);
