@@ -139,18 +139,47 @@ static const JobGroup *notable_waiter(const Starvation *starvation) {
   return notable;
 }
 
+// Jobs of one kind from one line. A starvation lists them apart when they came by way of different callers.
+typedef struct {
+  const char *kind;
+  const Frame *submitter;
+  uint64_t jobs;
+  double most_held_ns; // had each job run as long as its group's longest; the true total is not recorded
+} Holder;
+
+// Gathers the first two, which held the pool longest.
+static void find_holders(const Starvation *starvation, Holder holders[2]) {
+  for (uint32_t i = 0; i < starvation->holder_count; i++) {
+    const JobGroup *group = &starvation->holders[i];
+    const Frame *submitter = stack_culprit(group->submitter);
+    for (Holder *holder = holders; holder < holders + 2; holder++) {
+      if (holder->jobs && (holder->submitter != submitter || g_strcmp0(holder->kind, group->kind)))
+        continue;
+      *holder = (Holder){group->kind, submitter, holder->jobs + group->jobs,
+                         holder->most_held_ns + (double)group->jobs * (double)group->longest_ns};
+      break;
+    }
+  }
+}
+
+static void append_holder(GString *text, const char *joint, const Holder *holder, const char *directory) {
+  g_string_append_printf(text, " %s %s %s", joint, count_text(holder->jobs).text, holder->kind ? holder->kind : "jobs");
+  g_autofree char *from = holder->submitter ? frame_text(holder->submitter, directory) : NULL;
+  if (from)
+    g_string_append_printf(text, " from %s", from);
+}
+
 char *starvation_text(const Starvation *starvation, const char *directory) {
   const JobGroup *waiter = notable_waiter(starvation);
-  const JobGroup *holder = starvation->holder_count ? starvation->holders : NULL;
   GString *text = g_string_new(waiter && waiter->kind ? waiter->kind : "A job");
   g_string_append_printf(text, " waited %s%s", starvation->ended ? "" : "at least ",
                          duration_text(waiter ? waiter->longest_ns : starvation->duration_ns).text);
-  if (holder)
-    g_string_append_printf(text, " behind %s %s", count_text(holder->jobs).text, holder->kind ? holder->kind : "jobs");
-  const Frame *submitter = holder ? stack_culprit(holder->submitter) : NULL;
-  g_autofree char *from = submitter ? frame_text(submitter, directory) : NULL;
-  if (from)
-    g_string_append_printf(text, " from %s", from);
+  Holder holders[2] = {0};
+  find_holders(starvation, holders);
+  if (holders[0].jobs)
+    append_holder(text, "behind", &holders[0], directory);
+  if (holders[1].jobs && holders[1].most_held_ns >= holders[0].most_held_ns / 2)
+    append_holder(text, "and", &holders[1], directory);
   if (starvation->lookups_only)
     g_string_append(text, ", while other workers were idle");
   return g_string_free(text, false);

@@ -31,7 +31,7 @@ char *blame_trail(const Attribution *blame, const char *directory, unsigned call
 char *tally_text(const Tally *tally);
 // "6.1 ms CPU, 206 ms waiting".
 char *time_split_text(const TimeSplit *time);
-// "fs.open waited 480 ms behind 16 crypto.pbkdf2 from hashAll  auth.js:44".
+// "fs.open waited 480 ms behind 16 crypto.pbkdf2 from hashAll  auth.js:44", and a second holder that comes near.
 char *starvation_text(const Starvation *starvation, const char *directory);
 // "node server.js", or "3 recordings of node server.js on 2 hosts".
 char *report_title(const Report *report);

@@ -81,6 +81,17 @@ def test_debug_files_are_suggested_once_where_they_would_help(lab, function, bui
     assert "CPU" in text and text.count("server is stripped") == text.count("--debug-dir") == hints
 
 
+@pytest.mark.parametrize("second, told", [
+    (("zlib", 7, 100, [js("pack")]), "8 crypto.pbkdf2 from hash  server.js:1 and 7 zlib from pack  server.js:1"),
+    (("zlib", 7, 2, [js("pack")]), "8 crypto.pbkdf2 from hash  server.js:1"),
+    (("crypto.pbkdf2", 7, 100, [js("hash"), js("signUp")]), "15 crypto.pbkdf2 from hash  server.js:1")])
+def test_second_holder_is_named_when_it_comes_near(lab, second, told):
+    recording = Recording()
+    holders = [("crypto.pbkdf2", 8, 100, [js("hash"), js("logIn")]), second]
+    recording.starvation(0, 400, holders, [("fs.stat", 1, 400, None)], recording.pool())
+    assert f"fs.stat waited 400 ms behind {told}\n" in text_of(lab, recording)
+
+
 def test_no_blocks_and_no_loop_are_said_in_words(lab):
     assert "No blocks of 20 ms or more." in text_of(lab, Recording())
     text = text_of(lab, Recording(runtime=None))
