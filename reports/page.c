@@ -12,14 +12,15 @@ enum { DEFAULT_COLUMNS = 80, LEAST_COLUMNS = 20 };
 static const char *const INK_CODES[] = {[INK_STRONG] = "1", [INK_FAINT] = "2",    [INK_ALARM] = "1;31",
                                         [INK_GOOD] = "32",  [INK_WARNING] = "33", [INK_PLACE] = "36"};
 
-TextStyle text_style_of(FILE *out) {
+Page page_on(FILE *out) {
   if (!isatty(fileno(out)))
-    return (TextStyle){UINT_MAX / 2, false};
+    return (Page){.out = out, .columns = UINT_MAX / 2};
   struct winsize size;
   bool has_size = !ioctl(fileno(out), TIOCGWINSZ, &size) && size.ws_col;
   const char *no_colour = g_getenv("NO_COLOR");
-  return (TextStyle){has_size ? MAX(size.ws_col, LEAST_COLUMNS) : DEFAULT_COLUMNS,
-                     !(no_colour && *no_colour) && g_strcmp0(g_getenv("TERM"), "dumb")};
+  return (Page){.out = out,
+                .columns = has_size ? MAX(size.ws_col, LEAST_COLUMNS) : DEFAULT_COLUMNS,
+                .colour = !(no_colour && *no_colour) && g_strcmp0(g_getenv("TERM"), "dumb")};
 }
 
 static unsigned width_of(const char *character) {
@@ -28,7 +29,7 @@ static unsigned width_of(const char *character) {
 }
 
 static void wrap(Page *page) {
-  page->column = MIN(page->indent, page->style.columns / 2);
+  page->column = MIN(page->indent, page->columns / 2);
   fprintf(page->out, "\n%*s", (int)page->column, "");
 }
 
@@ -39,13 +40,13 @@ static const char *put_word(Page *page, const char *text) {
   unsigned width = 0;
   for (const char *at = text; at < end; at = g_utf8_next_char(at))
     width += width_of(at);
-  if (page->column + width > page->style.columns && page->column > page->indent) {
+  if (page->column + width > page->columns && page->column > page->indent) {
     text = word;
     if (word < end)
       wrap(page);
   }
   for (const char *at = text; at < end; at = g_utf8_next_char(at)) {
-    if (page->column + width_of(at) > page->style.columns)
+    if (page->column + width_of(at) > page->columns)
       wrap(page);
     fwrite(at, 1, (size_t)(g_utf8_next_char(at) - at), page->out);
     page->column += width_of(at);
@@ -56,7 +57,7 @@ static const char *put_word(Page *page, const char *text) {
 G_GNUC_PRINTF(3, 0) static void put(Page *page, Ink ink, const char *format, va_list arguments) {
   g_autofree char *text = g_strdup_vprintf(format, arguments);
   g_autofree char *safe = terminal_safe(text);
-  bool is_coloured = page->style.colour && ink != INK_PLAIN;
+  bool is_coloured = page->colour && ink != INK_PLAIN;
   if (is_coloured)
     fprintf(page->out, "\033[%sm", INK_CODES[ink]);
   for (const char *rest = safe; *rest;)

@@ -1,20 +1,22 @@
 // Lines for a terminal: wrapped to its width, coloured, and free of the program's control characters.
 #pragma once
 
-#include "reports/text.h"
+#include <glib.h>
+#include <stdbool.h>
+#include <stdio.h>
 
 typedef enum { INK_PLAIN, INK_STRONG, INK_FAINT, INK_ALARM, INK_GOOD, INK_WARNING, INK_PLACE } Ink;
 
 typedef struct {
   FILE *out;
-  TextStyle style;
+  unsigned columns;
+  bool colour;
   unsigned column;
   unsigned indent; // of the lines that a long one is wrapped into
 } Page;
 
-static inline Page page_on(FILE *out) {
-  return (Page){.out = out, .style = text_style_of(out)};
-}
+// A terminal's width, and colour unless NO_COLOR is set; for anything else, no wrapping and no colour.
+Page page_on(FILE *out);
 
 G_GNUC_PRINTF(3, 4) void page_put(Page *page, Ink ink, const char *format, ...);
 void page_end_line(Page *page);

@@ -5,14 +5,6 @@
 
 #include "model/report.h"
 
-typedef struct {
-  unsigned columns;
-  bool colour;
-} TextStyle;
-
-// A terminal's width, and colour unless NO_COLOR is set; for anything else, no wrapping and no colour.
-TextStyle text_style_of(FILE *out);
-
 void text_write(const Report *report, FILE *out);
 
 // One finding in full: its time split, its whole stack and its longest blocks.

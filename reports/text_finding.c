@@ -3,6 +3,7 @@
 #include "recording/names.h"
 #include "recording/order.h"
 #include "reports/page.h"
+#include "reports/text.h"
 #include "reports/wording.h"
 
 enum { INDENT = 3, LABEL_WIDTH = 12, SHOWN_BLOCKS = 10, UNFOLDED_FRAMES = 3 };
