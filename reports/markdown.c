@@ -159,9 +159,9 @@ static void write_gaps(const Report *report, FILE *out) {
     write_sentence("- What: ", g_strdup(gap->what), "", out);
     if (gap->process)
       write_sentence("\n  - In: ", g_strdup(gap->process), "", out);
-    if (gap->why)
+    if (*gap->why)
       write_sentence("\n  - Why: ", g_strdup(gap->why), "", out);
-    if (gap->remedy)
+    if (*gap->remedy)
       write_sentence("\n  - Remedy: ", g_strdup(gap->remedy), "", out);
     fputc('\n', out);
   }

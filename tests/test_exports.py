@@ -239,6 +239,13 @@ def test_markdown_renders_findings_pools_calls_and_gaps(lab):
     assert "fs.open waited 480 ms behind 16 crypto.pbkdf2" in "".join(page.itertext())
 
 
+def test_markdown_leaves_out_a_remedy_that_a_gap_lacks(lab):
+    recording = Recording()
+    recording.gap("the later jobs", remedy=None)
+    items = texts(rendered(write_report(lab, recording, "a.md")).iter("li"))
+    assert items[1:] == ["Why: a reason"]
+
+
 def test_hostile_names_stay_text_in_markdown(lab):
     page = rendered(write_report(lab, hostile(), "a.md"))
     tags = collections.Counter(element.tag for element in page.iter())

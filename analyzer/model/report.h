@@ -166,7 +166,7 @@ typedef struct {
 typedef struct {
   GapKind kind;
   const char *process; // may be NULL
-  const char *what;
+  const char *what;    // these three are never NULL, but may be empty
   const char *why;
   const char *remedy;
 } Gap;
