@@ -32,7 +32,12 @@ def record(lab, node=SYSTEM_NODE):
     return lab.record(node, "dist/shop.js", env=CLOSE_WATCH)[0]
 
 
+def map_gaps(report):
+    return [gap["what"] for gap in report["gaps"] if "source map" in gap["why"]]
+
+
 def assert_original(report, project):
+    assert map_gaps(report) == []
     shop, prices = project / "src/shop.ts", project / "src/prices.ts"
     frames = javascript(only_block(report, prices, "totalPrice")[1])
     assert place(frames[1]) == marked_place(shop, "checkOut")
@@ -78,7 +83,9 @@ def test_map_without_a_comment_counts_unless_stale(lab, project):
     build(lab, *BUNDLE, "--sourcemap=external")
     assert_original(record(lab), project)
     os.utime(project / "dist/shop.js.map", (1e9, 1e9))
-    assert_generated(record(lab), project)
+    report = record(lab)
+    assert_generated(report, project)
+    assert map_gaps(report) == []
 
 
 @pytest.mark.parametrize("damage", ["missing", "cut", "fifo", "huge"])
@@ -91,4 +98,6 @@ def test_unusable_map_leaves_the_generated_line(lab, project, damage):
         beside.unlink()
     if damage == "fifo":
         os.mkfifo(beside, 0o666)
-    assert_generated(record(lab), project)
+    report = record(lab)
+    assert_generated(report, project)
+    assert map_gaps(report) == [f"the original lines of {project}/dist/shop.js"]

@@ -79,6 +79,16 @@ static void add_gaps_of_run(Gaps *gaps, const RunState *state) {
   }
 }
 
+// Packages often name maps that they do not ship, so only the user's own culprits are worth a gap.
+static void add_unmapped_culprit(void *finding, void *gaps) {
+  const Frame *culprit = ((const Finding *)finding)->blame.culprit;
+  if (!culprit || !culprit->unmapped || culprit->origin != ORIGIN_USER || !culprit->file)
+    return;
+  g_autofree char *what = g_strdup_printf("the original lines of %s", culprit->file);
+  add_gap(gaps, (GapRecord){GAP_DETAIL, NULL, what, "the source map that it names is missing, damaged or too large",
+                            "Deploy the map with the script, and record again."});
+}
+
 void gaps_report(Model *model) {
   g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
   Gaps gaps = {model, seen};
@@ -87,6 +97,7 @@ void gaps_report(Model *model) {
     add_gaps_of_run(&gaps, model->runs->pdata[i]);
     saw_main_loop |= has_main_loop(model->runs->pdata[i]);
   }
+  g_ptr_array_foreach(model->report.findings, add_unmapped_culprit, &gaps);
   if (saw_main_loop && !model->report.main_loop_count)
     add_gap(&gaps, (GapRecord){GAP_LOOPS, NULL, "no event loop was seen in the chosen processes",
                                "--process matches no process that has one",

@@ -28,6 +28,7 @@ static const Field FRAME_FIELDS[] = {TEXT(function),
                                      U32(fingerprint),
                                      ENUM(language, LANGUAGE_NAMES),
                                      ENUM(origin, ORIGIN_NAMES),
+                                     BOOL(unmapped),
                                      BOOL(inlined)};
 const Shape FRAME_SHAPE = SHAPE(T, FRAME_FIELDS);
 #undef T

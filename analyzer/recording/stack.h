@@ -27,7 +27,8 @@ typedef struct {
   uint32_t fingerprint; // tells anonymous functions of one file apart, and survives edits that only move lines
   Language language;
   Origin origin;
-  bool inlined; // into the next frame
+  bool unmapped; // its script names a source map that could not be read, so the place is in generated code
+  bool inlined;  // into the next frame
 } Frame;
 
 typedef struct {

@@ -143,6 +143,7 @@ void source_maps_apply(SourceMaps *maps, RuntimeFrame *frame) {
   g_mutex_unlock(&maps->lock);
   if (!note->tried)
     load(maps, note);
+  frame->frame.unmapped = note->url && !note->map;
   Original original;
   if (!note->map || !source_map_find(note->map, frame->frame.line - 1, frame->column - 1, &original))
     return;
