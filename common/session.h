@@ -34,11 +34,13 @@ typedef enum {
   MESSAGE_UNWATCHED,  // memory could not be shared; `subject` is the errno
   MESSAGE_CUT_OFF,    // the sender has moved to a network namespace where the recorder cannot be reached
   MESSAGE_WITHDRAWN,  // the sender is about to install a seccomp filter that the library would trip
-  MESSAGE_LOOK,       // look at the sender's threads now
+  MESSAGE_LOOK,       // look at the sender's threads now, and with LOOK_AT_POOLS at its pools too
   MESSAGE_INIT_EXITS, // the sender is pid 1 of its namespace, and waits to be hung up on before it exits
   MESSAGE_CATCH_UP,   // these two need no secret from the recorder's own user, and are answered by hanging up
   MESSAGE_FINISH,
 } MessageType;
+
+enum { LOOK_AT_LOOPS, LOOK_AT_POOLS };
 
 enum {
   PROGRAM_LOSES_LIBRARY = 1,

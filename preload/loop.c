@@ -27,7 +27,7 @@ void loop_read_cpu_time(SharedThread *slot, uint64_t now_ns) {
 
 void loop_wake_recorder(SharedThread *slot) {
   if (atomic_exchange(&slot->wants_look, false))
-    process_tell(MESSAGE_LOOK, 0);
+    process_tell(MESSAGE_LOOK, LOOK_AT_LOOPS);
 }
 
 void loop_note_settling(SharedThread *slot, uint64_t now_ns, bool has_timed_out) {

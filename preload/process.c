@@ -46,7 +46,8 @@ bool process_tell(MessageType type, int32_t subject) {
 }
 
 void process_check_reach(int connection) {
-  settings.is_cut_off = session_send(&settings.session, MESSAGE_LOOK, 0, "", NO_ATTACHMENT) == -ECONNREFUSED;
+  settings.is_cut_off =
+      session_send(&settings.session, MESSAGE_LOOK, LOOK_AT_LOOPS, "", NO_ATTACHMENT) == -ECONNREFUSED;
   if (settings.is_cut_off)
     session_write(&settings.session, connection, MESSAGE_CUT_OFF, 0, settings.name, NO_ATTACHMENT);
   SYSTEM_CALL(close, connection);
@@ -178,7 +179,7 @@ void process_leave(void) {
   if (shared) {
     loop_leave();
     shared->exit_ns = monotonic_ns();
-    process_tell(MESSAGE_LOOK, 0);
+    process_tell(MESSAGE_LOOK, LOOK_AT_LOOPS);
   }
   // When a namespace's first process exits, the kernel kills the rest at once, perhaps the recorder too.
   if (SYSTEM_CALL(getpid) == 1)

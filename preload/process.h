@@ -47,7 +47,7 @@ void process_check_reach(int connection);
 INLINE void process_note_event(unsigned event) {
   SharedProcess *shared = process_state.shared;
   if (shared && UNLIKELY(shared->wanted_looks & event) && atomic_exchange(&shared->wanted_looks, 0))
-    process_tell(MESSAGE_LOOK, 0);
+    process_tell(MESSAGE_LOOK, LOOK_AT_POOLS);
 }
 
 // Returns when no thread is seized. Set exec_ns or forbids_stops first, so that no new stop begins.

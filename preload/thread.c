@@ -117,7 +117,7 @@ bool thread_request_sample(SharedThread *slot, RequestPurpose purpose, uint64_t 
   request->frame = (uint64_t)frame;
   uint32_t turn = ++request->turn;
   uint64_t cost_ns = patience_ns;
-  if (process_tell(MESSAGE_LOOK, 0)) {
+  if (process_tell(MESSAGE_LOOK, LOOK_AT_LOOPS)) {
     stand_still(slot, &request->turn, turn, patience_ns);
     cost_ns = thread_now(slot) - now_ns;
   }

@@ -35,7 +35,7 @@ typedef struct {
   // A thread asked for REQUEST_SUBMITTER with this tag. The stack is valid during the call, which may come
   // before take_memory.
   void (*take_submitter)(void *state, uint64_t tag, const Stack *stack);
-  // Returns when to be called next. It is also called before each flush, and when the process sends MESSAGE_LOOK.
+  // Returns when to be called next. It is also called before each flush, and when the process sends LOOK_AT_POOLS.
   uint64_t (*look)(void *state, uint64_t now_ns);
   // Sends what it has, about once a second. With is_end the process has gone, or the run is over: the last call.
   void (*flush)(void *state, uint64_t now_ns, bool is_end);

@@ -29,6 +29,7 @@ typedef struct {
   uint64_t looked_ns;
   uint64_t changed_ns;
   uint64_t due_ns;
+  uint64_t last_cost_ns;
   bool has_asked; // to be told of the next event
 } Observation;
 
@@ -158,13 +159,18 @@ static uint64_t look(void *state, uint64_t now_ns) {
   Observation *observation = state;
   if (observation->has_asked && !*observation->process->wanted_looks) {
     observation->has_asked = false;
+    observation->last_cost_ns = 0;
     observation->changed_ns = observation->due_ns = now_ns;
   }
   if (now_ns < observation->due_ns)
     return observation->due_ns;
   uint64_t cpu_before_ns = cpu_time_ns();
   Need need = look_once(observation, now_ns);
-  observation->due_ns = now_ns + choose_pause_ns(need, now_ns - observation->changed_ns, cpu_time_ns() - cpu_before_ns);
+  uint64_t cost_ns = cpu_time_ns() - cpu_before_ns;
+  // The first look after a rest finds every cache cold, and a burst of jobs is just beginning.
+  uint64_t usual_cost_ns = MIN(cost_ns, 2 * observation->last_cost_ns);
+  observation->last_cost_ns = cost_ns;
+  observation->due_ns = now_ns + choose_pause_ns(need, now_ns - observation->changed_ns, usual_cost_ns);
   // It asks at least one look before it rests, so that nothing can start unseen in between.
   if (need == NEED_STEADY_LOOKS)
     ask_to_be_told(observation, 0);

@@ -10,13 +10,13 @@ typedef struct {
   uint64_t spent_until_ns;
 } Allowance;
 
-static const uint64_t SAMPLE_PRICE_NS = 10 * NS_PER_MS;
+static const uint64_t SAMPLE_PRICE_NS = 25 * NS_PER_MS;
 static const uint64_t FIRST_SAMPLE_PRICE_NS = NS_PER_MS;
-static const uint64_t REPEAT_PRICE_NS = 2 * NS_PER_MS;
+static const uint64_t REPEAT_PRICE_NS = 4 * NS_PER_MS;
 static const uint64_t LONGEST_GAP_NS = 40 * NS_PER_MS;
 enum { PAUSE_PRICE = 100 };
 
-static Allowance samples = {.credit_ns = 3 * NS_PER_S};
+static Allowance samples = {.credit_ns = 7500 * NS_PER_MS};
 static Allowance first_samples = {.credit_ns = 3 * NS_PER_S};
 static Allowance pauses = {.credit_ns = 200 * NS_PER_MS * PAUSE_PRICE};
 

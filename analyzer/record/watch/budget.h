@@ -1,4 +1,4 @@
-// Bounds what sampling costs a run: 100 samples a second, and pauses of 1% of the time, each with some in hand. A
+// Bounds what sampling costs a run: 40 samples a second, with 300 in hand, and pauses of 1% of the time. A
 // stretch's first sample comes from an allowance of its own, 1,000 a second, so that every block can have a stack.
 #pragma once
 

@@ -148,7 +148,8 @@ int procfs_open_quota(int process_fd) {
   for (char **line = lines; *line && fd < 0; line++) {
     g_auto(GStrv) fields = g_strsplit(*line, ":", 3);
     if (g_strv_length(fields) == 3 && (!*fields[1] || text_is_listed("cpu", fields[1])))
-      fd = *fields[1] ? open_quota_above("/sys/fs/cgroup/cpu", fields[2], "cpu.cfs_quota_us") : open_quota_above("/sys/fs/cgroup", fields[2], "cpu.max");
+      fd = *fields[1] ? open_quota_above("/sys/fs/cgroup/cpu", fields[2], "cpu.cfs_quota_us")
+                      : open_quota_above("/sys/fs/cgroup", fields[2], "cpu.max");
   }
   return fd;
 }

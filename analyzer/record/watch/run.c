@@ -110,7 +110,7 @@ static void receive_from_member(Member *member, const Letter *letter) {
                                  "Turn its sandbox off for the recording."});
     break;
   case MESSAGE_LOOK:
-    if (member->image)
+    if (member->image && message->subject == LOOK_AT_POOLS)
       account_post_look(member->image->account);
     break;
   default:

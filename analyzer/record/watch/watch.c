@@ -9,10 +9,16 @@
 #include "record/watch/evidence.h"
 #include "record/watch/sampler.h"
 
-// To be woken costs the loop more than a look costs the recorder, so it sleeps only after a long quiet.
-static const uint64_t QUIET_NS = 300 * NS_PER_MS;
+// To wake the recorder costs a loop about as much as three looks, so only one that turns less than 20 times a second,
+// after a burst of a few, is asked to.
+static const uint64_t WAKE_PRICE_NS = 50 * NS_PER_MS;
+static const uint64_t WAKE_CREDIT_NS = 150 * NS_PER_MS;
+static const uint64_t MOST_WAKE_DEBT_NS = 450 * NS_PER_MS;
+// A look may come this late, and still catch the shortest block.
+static const uint64_t LOOK_MARGIN_NS = 4 * NS_PER_MS;
 static const uint64_t RETRY_NS = 100 * NS_PER_US;
-static const uint64_t READING_PERIOD_NS = 100 * NS_PER_MS;
+static const uint64_t READING_PERIOD_NS = 250 * NS_PER_MS;
+static const uint64_t REST_NS = 50 * NS_PER_MS;
 static const uint64_t LONGEST_INTERVAL_NS = 250 * NS_PER_MS;
 // The first stretch may turn from startup to running at any moment, so for a while it is sampled closely.
 static const uint64_t CLOSE_INTERVAL_NS = 8 * NS_PER_MS;
@@ -117,15 +123,28 @@ static void follow(Watch *watch, const Stretch stretches[KEY_COUNT], uint64_t no
     followed->stretch = stretches[i];
     followed->stretch.before = before;
   }
-  if (watch->waits != watch->slot->waits)
+  uint64_t turns = watch->slot->waits - watch->waits;
+  if (turns)
     watch->last_change_ns = now_ns;
-  watch->waits = watch->slot->waits;
+  watch->waits += turns;
+  uint64_t debt_ns = MAX(watch->wake_debt_ns, now_ns) + MIN(turns, UINT16_MAX) * WAKE_PRICE_NS;
+  watch->wake_debt_ns = MIN(debt_ns, now_ns + MOST_WAKE_DEBT_NS);
+}
+
+// A parked worker, or a thread that is no loop's, may wait on its futex for ever. A few samples say all there is.
+static bool is_at_rest(const SharedThread *slot, uint64_t now_ns) {
+  const Mark *mark = &slot->mark;
+  if (!mark->frame || mark->kind != MARK_PARK || now_ns < mark->start_ns + REST_NS)
+    return false;
+  SiteVerdict verdict = slot->sites[mark->site % PARK_SITE_COUNT].verdict;
+  return verdict == SITE_PARKS || (verdict == SITE_BLOCKS && !slot->waits);
 }
 
 static bool is_worth_sampling(const Watch *watch, unsigned key, uint64_t now_ns) {
   const Stretch *stretch = &watch->followed[key].stretch;
   Interest interest = journal_interest(watch->journal, key, stretch->start_ns);
-  if (!stretch->start_ns || interest == INTEREST_NONE)
+  if (!stretch->start_ns || interest == INTEREST_NONE ||
+      (watch->followed[key].is_sampled && is_at_rest(watch->slot, now_ns)))
     return false;
   return interest == INTEREST_SURE || !stretch->is_outranked || now_ns - stretch->start_ns < OUTRANKED_WATCH_NS;
 }
@@ -181,6 +200,22 @@ static bool is_in_a_long_stretch(const Watch *watch) {
   return false;
 }
 
+static bool will_wake_us(Watch *watch, uint64_t now_ns) {
+  SharedThread *slot = watch->slot;
+  bool is_quiet = watch->wake_debt_ns <= now_ns + WAKE_CREDIT_NS;
+  if (slot->wants_look == is_quiet)
+    return is_quiet;
+  slot->wants_look = is_quiet;
+  if (!is_quiet)
+    return false;
+  // A stretch may have begun just before. The library has no fence, but its store cannot outlast a system call.
+  SYSTEM_CALL(getpid);
+  for (unsigned i = 0; i < KEY_COUNT; i++)
+    if (slot->keys[i].start_ns != watch->followed[i].stretch.start_ns)
+      return false;
+  return slot->ring_written == watch->ring_read;
+}
+
 uint64_t watch_look(Watch *watch, uint64_t now_ns) {
   SharedThread *slot = watch->slot;
   evidence_serve_request(watch);
@@ -197,12 +232,8 @@ uint64_t watch_look(Watch *watch, uint64_t now_ns) {
     watch->next_evidence_ns = now_ns + threshold_ns / 2;
   if (watch->last_change_ns > watch->readings[0].time_ns + READING_PERIOD_NS && !is_in_a_long_stretch(watch))
     read_schedule(watch, now_ns);
-  // A stretch may begin just as the flag is set, so one more look follows before the recorder sleeps.
-  bool is_quiet = now_ns > watch->last_change_ns + QUIET_NS;
-  bool will_wake_us = is_quiet && slot->wants_look;
-  if (slot->wants_look != is_quiet)
-    slot->wants_look = is_quiet;
-  return will_wake_us ? next_ns : MIN(next_ns, now_ns + threshold_ns / 2);
+  uint64_t period_ns = threshold_ns - MIN(threshold_ns / 2, LOOK_MARGIN_NS);
+  return will_wake_us(watch, now_ns) ? next_ns : MIN(next_ns, now_ns + period_ns);
 }
 
 void watch_close(Watch *watch, uint64_t end_ns, Departure departure) {

@@ -24,6 +24,7 @@ typedef struct Watch {
   Schedule readings[READING_COUNT]; // from outside blocks, newest first
   uint64_t waits;
   uint64_t last_change_ns;
+  uint64_t wake_debt_ns; // had its recent iterations each woken the recorder, they would be paid for by then
   uint64_t next_evidence_ns;
   int evidence_tries;
   uint32_t evidence_serial; // of the mark that was last taken as evidence

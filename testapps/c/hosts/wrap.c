@@ -23,8 +23,8 @@ static int filter(long number, unsigned action) {
 
 // What Docker's default profile refuses a container without capabilities, as far as it could concern a profiler.
 static int filter_like_docker(void) {
-  static const long REFUSED[] = {SYS_perf_event_open, SYS_bpf,     SYS_pidfd_getfd, SYS_kcmp,        SYS_io_uring_setup,
-                                 SYS_unshare,         SYS_setns,   SYS_mount,       SYS_userfaultfd, SYS_process_madvise};
+  static const long REFUSED[] = {SYS_perf_event_open, SYS_bpf,   SYS_pidfd_getfd, SYS_kcmp,        SYS_io_uring_setup,
+                                 SYS_unshare,         SYS_setns, SYS_mount,       SYS_userfaultfd, SYS_process_madvise};
   for (size_t i = 0; i < sizeof REFUSED / sizeof *REFUSED; i++)
     if (filter(REFUSED[i], SECCOMP_RET_ERRNO | EPERM))
       return -1;
