@@ -35,14 +35,6 @@ typedef struct {
 
 static const char *const versions[] = {NULL, "3.10", "3.11", "3.12", "3.13", "3.14"}; // NULL for the system's
 
-// Stands in for GLib's, which leaks its table each time that it grows, and would hide the reader's own leaks.
-const char *g_intern_string(const char *text) {
-  static GStringChunk *texts;
-  if (!texts)
-    texts = g_string_chunk_new(4096);
-  return text ? g_string_chunk_insert_const(texts, text) : NULL;
-}
-
 static void read_truths(Specimen *specimen, int fd) {
   FILE *output = fdopen(fd, "r");
   char line[256];
