@@ -62,7 +62,8 @@ def test_a_setuid_program_keeps_its_privilege(lab):
 
 @pytest.mark.parametrize("neighbour", [None, "neighbour.so"])
 def test_a_real_signal_still_interrupts_a_wait(lab, neighbour):
-    output = assert_unchanged(lab, lab.app("hosts/habits"), "is_interrupted", preload=neighbour and built(lab, neighbour))
+    preload = neighbour and built(lab, neighbour)
+    output = assert_unchanged(lab, lab.app("hosts/habits"), "is_interrupted", preload=preload)
     assert output.count("-1, errno 4") == 5
 
 

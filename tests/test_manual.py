@@ -9,8 +9,8 @@ from harness import ROOT
 from planted import built
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-COMMANDS = [(page.name, command) for page in PAGES
-            for command in re.findall(r"^    ((?:build/)?loopspy .*?|LD_PRELOAD=.*?)(?:  .*)?$", page.read_text(), re.M)]
+SHOWN = re.compile(r"^    ((?:build/)?loopspy .*?|LD_PRELOAD=.*?)(?:  .*)?$", re.MULTILINE)
+COMMANDS = [(page.name, command) for page in PAGES for command in SHOWN.findall(page.read_text())]
 BLOCKS_ONCE = {
     "server.js": "setTimeout(() => require('child_process').execSync('sleep 0.2'), 10);",
     "server.py": "import asyncio, time\nasync def main():\n    time.sleep(0.2)\nasyncio.run(main())\n",

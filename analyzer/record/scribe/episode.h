@@ -41,6 +41,7 @@ typedef struct {
   const NamedTrace *wait; // NULL when not known
   uint64_t settled_ns;
   bool has_waited;
+  bool is_native;
   bool has_object;
   bool has_slept;
   bool is_worker; // the thread has been seen under the worker function of a shared loop

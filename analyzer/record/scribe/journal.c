@@ -10,6 +10,7 @@
 #include "record/scribe/shapes.h"
 
 enum { MOST_BACKLOG = 2048 };
+static const uint64_t GUESS_PATIENCE_NS = 200 * NS_PER_MS;
 
 struct Journal {
   Account *account;
@@ -90,6 +91,7 @@ static void report(Journal *journal, unsigned key, Outcome outcome) {
                      .settled_ns = journal->slot->settled_ns,
                      .has_waited = journal->slot->waits > 0 || !outcome.is_last,
                      .has_slept = journal->slot->keys[key].has_slept,
+                     .is_native = !account_runtime(journal->account),
                      .has_object = journal->slot->keys[key].object != 0,
                      .is_shared = episode->stretch.kind == STRETCH_PARK && has_other_waiter(journal, key)};
   facts.is_worker = journal->has_been_worker || (facts.wait && shapes_is_worker(facts.wait->stack));
@@ -127,6 +129,12 @@ static bool is_plausible(uint64_t start_ns, uint64_t end_ns) {
   return start_ns >= scribe_start_ns() && start_ns <= end_ns && end_ns <= monotonic_ns() + NS_PER_S;
 }
 
+// A new worker that is kept from a core can be seen before it has reached its worker function.
+static bool is_wrong_guess(const Stretch *stretch, const Sighting *sighting, const Stack *stack) {
+  return stretch->kind == STRETCH_GUESS && sighting->time_ns - stretch->start_ns > GUESS_PATIENCE_NS && stack &&
+         !shapes_is_worker(stack);
+}
+
 static void take_sighting(void *subject, void *data) {
   Journal *journal = subject;
   const Sighting *sighting = data;
@@ -145,7 +153,7 @@ static void take_sighting(void *subject, void *data) {
     Episode *episode = episode_of(notes, stretch);
     episode_add(episode, sighting, &journal->last_named);
     keys_judge_rivals(journal->keys, journal->slot, key, stretch);
-    if (stretch->kind == STRETCH_GUESS && journal->last_named.stack && !shapes_is_worker(journal->last_named.stack))
+    if (is_wrong_guess(stretch, sighting, journal->last_named.stack))
       keys_judge(notes, stretch->start_ns, INTEREST_NONE);
     if (episode_is_due(episode))
       report_growth(journal, key);
@@ -175,11 +183,13 @@ static void take_ending(void *subject, void *data) {
   Outcome outcome = {BLOCK_ENDED, ended->end_ns, ended->is_last, .has_counters = true, ended->cpu_ns, ending->after};
   if (ended->runqueue_ns)
     outcome.after = (Schedule){ended->end_ns, .runqueue_ns = ended->runqueue_ns, .throttles = ending->after.throttles};
-  const Episode *episode = episode_of(&journal->keys[key], &stretch);
+  Episode *episode = episode_of(&journal->keys[key], &stretch);
   // With no sample to say otherwise, a shared loop's futex wait is idle.
   if (ended->kind == STRETCH_PARK && episode_last_seen_ns(episode) < ended->park_ns &&
-      (journal->has_been_worker || has_other_waiter(journal, key)))
+      (journal->has_been_worker || has_other_waiter(journal, key))) {
     outcome.end_ns = MIN(outcome.end_ns, ended->park_ns);
+    episode->stretch.kind = STRETCH_GUESS;
+  }
   report(journal, key, outcome);
   end_episode(&journal->keys[key]);
 }

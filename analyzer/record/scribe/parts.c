@@ -13,9 +13,26 @@ typedef struct {
   const LoopFacts *facts;
 } Setting;
 
+// What the stretch is until a sample shows otherwise. A thread that makes a loop for others has no startup.
+static Verdict presume(const Setting *setting) {
+  switch (setting->kind) {
+  case STRETCH_FIRST:
+    return setting->facts->has_waited ? STAGE_STARTUP : NO_LOOP;
+  case STRETCH_PARK:
+    return setting->facts->has_object && !setting->facts->is_shared && !setting->facts->is_worker ? STAGE_RUNNING
+                                                                                                  : NO_LOOP;
+  case STRETCH_GUESS:
+    return setting->is_last ? NO_LOOP : STAGE_RUNNING; // it went on to wait as a worker does
+  case STRETCH_AFTER:
+    return setting->is_last ? STAGE_SHUTDOWN : STAGE_STARTUP;
+  default:
+    return STAGE_RUNNING;
+  }
+}
+
 static Verdict judge_outside(const Setting *setting) {
   if (setting->kind == STRETCH_FIRST)
-    return setting->facts->has_waited ? STAGE_STARTUP : NO_LOOP;
+    return presume(setting);
   // A runtime that does not know this loop's wait for one cannot say that the thread is outside it. A loop that
   // has never slept gave no chance to see its wait, and is no server.
   const NamedTrace *wait = setting->facts->wait;
@@ -57,8 +74,11 @@ static Verdict judge_by_shape(const Moment *moment, const Setting *setting) {
                    ((wait || !setting->facts->is_shared) && setting->facts->has_object && !setting->facts->is_worker)
                ? STAGE_RUNNING
                : NO_LOOP;
+  if (setting->kind == STRETCH_FIRST && shapes_is_dispatched(stack))
+    return STAGE_RUNNING;
+  // A runtime also runs callbacks from outside its loop's dispatch.
   if (setting->kind == STRETCH_FIRST)
-    return shapes_is_dispatched(stack) ? STAGE_RUNNING : UNDECIDED;
+    return setting->facts->is_native && moment->named.reaches_root ? presume(setting) : UNDECIDED;
   if (shapes_is_exiting(stack))
     return STAGE_SHUTDOWN;
   // A worker's thread may go on to other work, and come back.
@@ -73,23 +93,6 @@ static Verdict judge(const Moment *moment, const Setting *setting) {
     return UNDECIDED;
   Verdict verdict = judge_by_place(moment, setting);
   return verdict != UNDECIDED ? verdict : judge_by_shape(moment, setting);
-}
-
-// What the stretch is until a sample shows otherwise. A thread that makes a loop for others has no startup.
-static Verdict presume(const Setting *setting) {
-  switch (setting->kind) {
-  case STRETCH_FIRST:
-    return setting->facts->has_waited ? STAGE_STARTUP : NO_LOOP;
-  case STRETCH_PARK:
-    return setting->facts->has_object && !setting->facts->is_shared && !setting->facts->is_worker ? STAGE_RUNNING
-                                                                                                  : NO_LOOP;
-  case STRETCH_GUESS:
-    return NO_LOOP;
-  case STRETCH_AFTER:
-    return setting->is_last ? STAGE_SHUTDOWN : STAGE_STARTUP;
-  default:
-    return STAGE_RUNNING;
-  }
 }
 
 static uint64_t midpoint_ns(const Episode *episode, guint moment) {
@@ -124,13 +127,16 @@ GArray *parts_find(const Episode *episode, const Outcome *outcome, const LoopFac
   GArray *parts = g_array_new(false, false, sizeof(Part));
   Part part = {.start_ns = episode->stretch.start_ns};
   Verdict verdict = presume(&setting);
-  // Before the first wait, what shows nothing is startup. Elsewhere it goes with the first sample that does.
+  // Before the first wait, what shows nothing is startup. Elsewhere a runtime's own work goes with the first
+  // sample that does.
   bool is_open = setting.kind != STRETCH_FIRST;
   for (; part.end < episode->moments->len && episode_moment(episode, part.end)->time_ns <= outcome->end_ns;
        part.end++) {
     Verdict next = judge(episode_moment(episode, part.end), &setting);
-    if (next == UNDECIDED)
+    if (next == UNDECIDED) {
+      is_open &= !facts->is_native;
       continue;
+    }
     if (next != verdict && part.end > 0 && !is_open) {
       part.end_ns = border_ns(episode, part.end, verdict, next);
       keep_if_block(parts, part, verdict);

@@ -12,7 +12,13 @@ static const char LOOKUPS[] = "getaddrinfo,gethostbyname,gethostbyname2,gethostb
 // Parts of names.
 static const char *const WORKERS[] = {"multi_thread::worker::", "thread_pool::worker::", "asio::detail::scheduler::run",
                                       "asio::detail::scheduler::do_run_one", NULL};
-static const char *const TASKS[] = {"tokio::runtime::task::", "scheduler_operation::complete", "::do_complete", NULL};
+static const char *const TASKS[] = {"task::harness::poll_future",
+                                    "task::harness::Harness<T,S>::poll",
+                                    "task::raw::poll",
+                                    "task::raw::RawTask::poll",
+                                    "scheduler_operation::complete",
+                                    "::do_complete",
+                                    NULL};
 static const char *const SCHEDULERS[] = {"tokio::", "asio::", "std::", "core::", "parking_lot", NULL};
 static const char *const STEPS_ASIDE[] = {"block_in_place", NULL};
 // Words of names: run_forever, serve_clients; event_base_loop, uv_run, aeMain; but not loop_wait or

@@ -123,6 +123,7 @@ static bool sight_in_hook(Sampler *sampler, const Mark *mark) {
     sighting->call = (Call){.cause = CAUSE_CPU};
     return false;
   }
+  sighting->time_ns = monotonic_ns(); // the call may have begun since the first reading
   drop_ended_stretches(sampler);
   if (post(sampler))
     sampler->mark_serial = mark->serial;
