@@ -32,6 +32,9 @@ static int filter_like_docker(void) {
 }
 
 static int prepare(const char *how) {
+  // In a sanitized build of the command, the leak check at exit needs ptrace.
+  if (strstr(how, "ptrace"))
+    setenv("LSAN_OPTIONS", "detect_leaks=0", 1);
   if (!strcmp(how, "subreaper"))
     return prctl(PR_SET_CHILD_SUBREAPER, 1);
   if (!strcmp(how, "docker"))
