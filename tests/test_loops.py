@@ -22,6 +22,7 @@ LOOPS = {
     "asio-4-threads": ("asio", {"THREADS": 4}),
 }
 NO_IO_URING = 77
+TOKIO_BLOCK_MS = 120
 
 
 def record(lab, loop, *steps):
@@ -54,8 +55,11 @@ def test_tokio_task_that_blocks(lab, scheduler, step):
     assert truth["function"] in finding["culprit"]["function"]
     assert (finding["culprit"]["line"], finding["cause"]) == (truth["line"], "lock" if step == "lock" else "sleep")
     # Before the first wait, only the samples tell where startup ends.
-    if step != "early":
-        assert_same_length(block, truth)
+    if step == "early":
+        return
+    # The first lock wait at a site ends its block if the site's stack has not been named by then.
+    shortest_ms = TOKIO_BLOCK_MS if (scheduler, step) == ("multi", "lock") else None
+    assert_same_length(block, truth, shortest_ms)
 
 
 @pytest.mark.parametrize("arguments", [["current", "blocking"], ["multi", "blocking", "in_place", "blocking"]])

@@ -1,20 +1,17 @@
 //! `tokio-app current|multi STEP...`, where a step is sleep, early, lock, blocking or in_place.
-use std::sync::mpsc;
+use std::sync::{mpsc, Mutex};
 use std::time::{Duration, Instant};
 
 const BLOCK: Duration = Duration::from_millis(120);
+// Printed at the end, so as not to lengthen the block.
+static TRUTHS: Mutex<Vec<(&str, u32, f64)>> = Mutex::new(Vec::new());
 
 macro_rules! plant {
     ($function:literal, $statement:expr) => {
         let started = Instant::now();
         $statement;
         let ms = started.elapsed().as_secs_f64() * 1e3;
-        println!(
-            r#"truth {{"function": "{}", "line": {}, "ms": {}}}"#,
-            $function,
-            line!(),
-            ms
-        );
+        TRUTHS.lock().unwrap().push(($function, line!(), ms));
     };
 }
 
@@ -61,4 +58,8 @@ fn main() {
                 .unwrap();
         }
     });
+    drop(runtime);
+    for (function, line, ms) in TRUTHS.lock().unwrap().iter() {
+        println!(r#"truth {{"function": "{function}", "line": {line}, "ms": {ms}}}"#);
+    }
 }
