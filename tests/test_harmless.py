@@ -135,6 +135,15 @@ def test_a_million_samples_disturb_no_call_and_lose_no_signal(lab):
     hammer(lab, 1_000_000, 10_000)
 
 
+@pytest.mark.stress
+def test_the_exposure_that_remains(lab):
+    """Measures the rate that docs/safety.md states, and shows that the trial above can fail."""
+    result = lab.run(lab.app("hosts/hammer"), 10_000, env=KEEN | {"LOOPSPY_INTERVAL": "1ms", "UNHOOKED": 1})
+    [truth] = truths(result.stdout)
+    print(f"{truth['interrupted']} interruptions in {count_samples(lab)} samples")
+    assert truth["interrupted"] > 0
+
+
 def tracer_of(pid):
     return int(re.search(r"TracerPid:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1])
 

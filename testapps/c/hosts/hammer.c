@@ -1,5 +1,6 @@
 // `hammer ITERATIONS`: a loop whose every iteration is a block of about a millisecond, in which it mixes computing with
 // every kind of wait, while real signals reach it and ignored ones reach the process. Other threads wait beside it.
+// With UNHOOKED set, one of those makes a call that no hook covers.
 // Prints what went wrong with any call that no signal handler explains.
 #include <errno.h>
 #include <fcntl.h>
@@ -98,8 +99,9 @@ static void *write_beside(void *unused) {
 }
 
 static void *receive_beside(void *unused) {
+  bool is_raw = getenv("UNHOOKED");
   for (int fd = timed_socket(NULL); !is_done;)
-    CHECK(recv(fd, buffer, 1, 0), -1);
+    CHECK(is_raw ? syscall(SYS_recvfrom, fd, buffer, 1, 0, NULL, NULL) : recv(fd, buffer, 1, 0), -1);
   return unused;
 }
 
