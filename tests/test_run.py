@@ -128,7 +128,8 @@ def shell(lab):
 @WRAPPERS
 def test_the_terminal_and_job_control_work(lab, shell, echo, wrapper):
     shell.type(f"{lab.command} {wrapper} -- {echo}\n", until="<ready>")
-    shell.type("\x03", until="<SIGINT>")
+    # Python runs no handler for a signal that comes just before a read, until that read returns.
+    shell.type("\x03zero\n", until="<SIGINT>")
     assert "SIGINT" not in shell.type("one\n", until="<one>")
     for keys in ("\x1a", "suspend\n"):
         assert "Stopped" in shell.type(keys, until="prompt> ")

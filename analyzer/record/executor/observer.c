@@ -10,7 +10,6 @@
 enum { MAX_POOLS = 256 };
 #define LONGEST_PAUSE_NS (50 * NS_PER_MS)
 #define REST_AFTER_NS (20 * NS_PER_MS)
-#define KEEN_NS (500 * NS_PER_MS) // after a rest, looks find every cache cold, just as a burst of jobs begins
 #define PATIENCE_NS (5 * NS_PER_S)
 
 static const char not_observed[] = "its ThreadPoolExecutors were not observed";
@@ -30,7 +29,7 @@ typedef struct {
   uint64_t looked_ns;
   uint64_t changed_ns;
   uint64_t due_ns;
-  uint64_t woken_ns;
+  uint64_t last_cost_ns;
   bool has_asked; // to be told of the next event
 } Observation;
 
@@ -144,10 +143,10 @@ static uint64_t cpu_time_ns(void) {
 
 // The pause grows while nothing changes, and with what a look costs. One costly look, as at a burst of jobs, must not
 // hide what follows it.
-static uint64_t choose_pause_ns(Need need, uint64_t unchanged_ns, uint64_t cost_ns, bool is_keen) {
+static uint64_t choose_pause_ns(Need need, uint64_t unchanged_ns, uint64_t cost_ns) {
   enum { PAUSE_PER_COST = 50, PAUSE_PER_HIGH_COST = 4 };
   uint64_t pause_ns = unchanged_ns / (need == NEED_STEADY_LOOKS ? 100 : 4);
-  return MAX(CLAMP(MAX(pause_ns, is_keen ? 0 : cost_ns * PAUSE_PER_COST), LOOK_INTERVAL_NS, LONGEST_PAUSE_NS),
+  return MAX(CLAMP(MAX(pause_ns, cost_ns * PAUSE_PER_COST), LOOK_INTERVAL_NS, LONGEST_PAUSE_NS),
              cost_ns * PAUSE_PER_HIGH_COST);
 }
 
@@ -160,15 +159,18 @@ static uint64_t look(void *state, uint64_t now_ns) {
   Observation *observation = state;
   if (observation->has_asked && !*observation->process->wanted_looks) {
     observation->has_asked = false;
-    observation->woken_ns = now_ns;
+    observation->last_cost_ns = 0;
     observation->changed_ns = observation->due_ns = now_ns;
   }
   if (now_ns < observation->due_ns)
     return observation->due_ns;
   uint64_t cpu_before_ns = cpu_time_ns();
   Need need = look_once(observation, now_ns);
-  observation->due_ns = now_ns + choose_pause_ns(need, now_ns - observation->changed_ns, cpu_time_ns() - cpu_before_ns,
-                                                 now_ns < observation->woken_ns + KEEN_NS);
+  uint64_t cost_ns = cpu_time_ns() - cpu_before_ns;
+  // The first look after a rest finds every cache cold, and a burst of jobs is just beginning.
+  uint64_t usual_cost_ns = MIN(cost_ns, 2 * observation->last_cost_ns);
+  observation->last_cost_ns = cost_ns;
+  observation->due_ns = now_ns + choose_pause_ns(need, now_ns - observation->changed_ns, usual_cost_ns);
   // It asks at least one look before it rests, so that nothing can start unseen in between.
   if (need == NEED_STEADY_LOOKS)
     ask_to_be_told(observation, 0);
