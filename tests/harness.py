@@ -88,6 +88,9 @@ class Lab:
         """A script or a built program, by its path under testapps/."""
         return self.stage / "testapps" / name
 
+    def is_sanitized(self):
+        return b"__asan_init" in self.command.read_bytes()
+
     def environment(self, watched, **variables):
         base = {"PATH": "/usr/local/bin:/usr/bin:/bin:/usr/sbin", "HOME": self.folder, "LANG": "C.UTF-8"}
         base |= {name: value for name, value in os.environ.items() if name.endswith("SAN_OPTIONS")}

@@ -187,7 +187,7 @@ def run_crowd(lab, kind, waves, size, blocks, block_us):
 def assert_flat(lab, footprints):
     (early_kb, early_fds), (last_kb, last_fds) = footprints[len(footprints) // 2 - 1], footprints[-1]
     assert last_fds <= early_fds + 2, footprints
-    if b"__asan_init" not in lab.command.read_bytes():  # which keeps what was freed
+    if not lab.is_sanitized():  # ASan keeps what was freed
         assert last_kb <= early_kb + 2048, footprints
 
 

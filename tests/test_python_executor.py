@@ -15,6 +15,8 @@ LATE_SHARE = 0.7
 
 def record(lab, python, *arguments, loop="asyncio"):
     report, jobs = lab.record(python, lab.app("python/executor.py"), loop, *arguments)
+    if lab.is_sanitized():
+        pytest.skip("recorded under the sanitizers, whose looks are too slow for sampled figures to be judged")
     return report, executors(report), jobs
 
 

@@ -63,7 +63,8 @@ bool queue_update(Queue *queue, const Heap *heap, uint64_t object, Look look, GA
   queue->length = items.length;
   for (uint64_t position = remaining; position < MIN(items.length, MAX_FOLLOWED_JOBS); position++) {
     Job job = {.item = work_queue_item(heap, &items, position), .submitted_ns = look.appeared_ns};
-    if (!job.item)
+    // A short queue may have been read just before its job was taken and freed.
+    if (!job.item || (items.length <= FEW_JOBS && !work_item_stamp(heap, job.item)))
       break;
     g_array_append_val(queue->jobs, job);
   }
