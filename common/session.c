@@ -42,8 +42,17 @@ static socklen_t make_address(const Session *session, struct sockaddr_un *addres
   return (socklen_t)(offsetof(struct sockaddr_un, sun_path) + 1 + strlen(name));
 }
 
-static int make_socket(void) {
-  return (int)SYSTEM_CALL(socket, AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK);
+// `attach` is the number of the bind or the connect system call. Returns the socket, or -errno.
+static int open_socket(const Session *session, long attach) {
+  int fd = (int)SYSTEM_CALL(socket, AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK);
+  if (fd < 0)
+    return fd;
+  struct sockaddr_un address;
+  socklen_t length = make_address(session, &address);
+  long result = raw_syscall6(attach, fd, (long)&address, length, 0, 0, 0);
+  if (result < 0)
+    SYSTEM_CALL(close, fd);
+  return result < 0 ? (int)result : fd;
 }
 
 static long send_on(int fd, Message *message, int attached_fd) {
@@ -61,15 +70,7 @@ static long send_on(int fd, Message *message, int attached_fd) {
 }
 
 int session_connect(const Session *session) {
-  int fd = make_socket();
-  if (fd < 0)
-    return fd;
-  struct sockaddr_un address;
-  socklen_t length = make_address(session, &address);
-  long result = SYSTEM_CALL(connect, fd, &address, length);
-  if (result < 0)
-    SYSTEM_CALL(close, fd);
-  return result < 0 ? (int)result : fd;
+  return open_socket(session, SYS_connect);
 }
 
 int session_write(const Session *session, int connection, MessageType type, int32_t subject, const char *name,
@@ -106,14 +107,10 @@ uint32_t session_birthmark(uint64_t time_ns) {
 }
 
 int session_listen(const Session *session) {
-  int fd = make_socket();
+  int fd = open_socket(session, SYS_bind);
   if (fd < 0)
     return fd;
-  struct sockaddr_un address;
-  socklen_t length = make_address(session, &address);
-  long result = SYSTEM_CALL(bind, fd, &address, length);
-  if (result >= 0)
-    result = SYSTEM_CALL(listen, fd, BACKLOG);
+  long result = SYSTEM_CALL(listen, fd, BACKLOG);
   if (result >= 0)
     result = SYSTEM_CALL(fcntl, fd, F_DUPFD_CLOEXEC, 3);
   SYSTEM_CALL(close, fd);
