@@ -29,6 +29,7 @@ struct CaptureMemory {
   bool is_sorted;     // the pieces are, and none overlaps another
   GPtrArray *buffers; // which hold their bytes
   GHashTable *pages;  // address -> what the live process had there, or NULL where it cannot be read
+  bool is_renewed;
 };
 
 static Capture *capture_with_stack(Target *target, const Registers *registers, const RuntimeHints *hints, Piece stack) {
@@ -149,6 +150,14 @@ static const uint8_t *live_page(Capture *capture, uint64_t address) {
     g_clear_pointer(&page, g_free);
   g_hash_table_insert(memory->pages, key, page);
   return page;
+}
+
+bool capture_renew(Capture *capture) {
+  struct CaptureMemory *memory = capture->memory;
+  if (memory->is_renewed || !memory->pages)
+    return false;
+  g_hash_table_remove_all(memory->pages);
+  return memory->is_renewed = true;
 }
 
 static int compare_addresses(const void *left, const void *right) {

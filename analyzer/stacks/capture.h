@@ -36,3 +36,7 @@ void capture_fetch(Capture *capture, const Span *spans, size_t count);
 bool capture_read(Capture *capture, uint64_t address, void *buffer, size_t size);
 // The same for one word; 0 when it cannot be read.
 uint64_t capture_word(Capture *capture, uint64_t address);
+
+// Pages of the cache differ in age, so a new one can point into an old one at what was not there yet. This empties the
+// cache, and returns true, at most once for a capture.
+bool capture_renew(Capture *capture);

@@ -1,6 +1,7 @@
-// Stops a real Node at arbitrary instants, and has the reader decode it through reads that the linker lets us damage.
+// Stops a real Node at arbitrary instants, and has the reader decode it through reads that the linker lets us disturb.
 #include "tests/unit/child.h"
 
+#include <fcntl.h>
 #include <glob.h>
 #include <stdlib.h>
 #include <string.h>
@@ -19,6 +20,41 @@ static const char PROGRAM[] =
     "function forever() { for (let n = 0; ; n++) fresh(warm(n) + n); }"
     "setTimeout(() => JSON.parse('1', () => { require('fs').writeSync(1, '!'); forever(); }));"
     "\n//# sourceMappingURL=data:application/json,{%22mappings%22:%22;%22}";
+
+// Each round has a new function, which waits in the interpreter and is then compiled. Its code lands beside the new
+// bytecode of its callee, in a page that the reader has already seen.
+static const char COMPILING_PROGRAM[] =
+    "const fs = require('fs');"
+    "function forever() {"
+    "  for (fs.writeSync(1, '!');;) {"
+    "    for (let i = 0; i < 1e5; i++);"
+    "    try { return fs.readSync(0, Buffer.alloc(1)); } catch {}"
+    "  }"
+    "}"
+    "const many = (source) => require('vm').runInThisContext(`[${source.repeat(1000)}]`, '/waits.js');"
+    "const callees = many('function (f) { f(); },');"
+    "for (const waits of many('function waits(callee, f) {\\ncallee(f);\\n},')) {"
+    "  waits(callees.pop(), forever); %CompileBaseline(waits); forever();"
+    "}";
+enum { NOT_FOUND = -1 };
+
+typedef struct {
+  GPid pid;
+  int input, output;
+  Target *target;
+  Registers registers;
+  RuntimeHints hints;
+} Node;
+
+// Lets COMPILING_PROGRAM go on to its next wait.
+static void advance(const Node *node) {
+  char byte = 0;
+  assert_int_equal(write(node->input, &byte, 1), 1);
+  assert_int_equal(read(node->output, &byte, 1), 1);
+}
+
+static const Node *to_advance;
+static unsigned reads, advance_at_read;
 
 static GRand *randomness;
 static int damage_one_in; // 0: none
@@ -54,6 +90,8 @@ bool damaged_read(Capture *capture, uint64_t address, void *buffer, size_t size)
 uint64_t damaged_word(Capture *capture, uint64_t address) __asm__("__wrap_capture_word");
 
 bool damaged_read(Capture *capture, uint64_t address, void *buffer, size_t size) {
+  if (reads++ == advance_at_read && to_advance)
+    advance(g_steal_pointer(&to_advance));
   bool was_read = real_capture_read(capture, address, buffer, size);
   if (was_read)
     damage(buffer, size);
@@ -65,28 +103,27 @@ uint64_t damaged_word(Capture *capture, uint64_t address) {
   return damaged_read(capture, address, &word, sizeof word) ? word : 0;
 }
 
-typedef struct {
-  GPid pid;
-  Target *target;
-  Registers registers;
-  RuntimeHints hints;
-} Node;
-
-static void die_with_parent(G_GNUC_UNUSED void *data) {
+static void prepare_child(G_GNUC_UNUSED void *data) {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
+  fcntl(STDIN_FILENO, F_SETFL, O_NONBLOCK);
 }
 
-static Node start_node(const char *program) {
-  const char *arguments[] = {program, "-e", PROGRAM, NULL};
+static Node start_node(const char *program, const char *source) {
+  const char *arguments[] = {program, "--allow-natives-syntax", "-e", source, NULL};
   Node node = {0};
-  int output;
   char ready;
   assert_true(g_spawn_async_with_pipes(NULL, (char **)arguments, NULL, G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD,
-                                       die_with_parent, NULL, &node.pid, NULL, &output, NULL, NULL));
-  assert_int_equal(read(output, &ready, 1), 1);
-  close(output);
+                                       prepare_child, NULL, &node.pid, &node.input, &node.output, NULL, NULL));
+  assert_int_equal(read(node.output, &ready, 1), 1);
   node.target = target_open(node.pid);
   return node;
+}
+
+static void end_node(const Node *node) {
+  child_end(node->pid);
+  close(node->input);
+  close(node->output);
+  target_unref(node->target);
 }
 
 static void stop_anew(Node *node) {
@@ -102,19 +139,23 @@ static Capture *capture_node(const Node *node) {
   return capture;
 }
 
-// Whether the stack has the function that never returns. Frees the capture.
-static bool reads_stack(void *reader, Capture *capture) {
+// Decodes a capture that the reader has copied, and frees it.
+static int line_of(void *reader, Capture *capture, const char *function) {
   g_autoptr(GArray) frames = g_array_new(false, false, sizeof(RuntimeFrame));
   g_autoptr(GArray) resumes = g_array_new(false, false, sizeof(Registers));
   RuntimeStack stack = {.frames = frames, .resumes = resumes};
-  v8_reader.copy(reader, capture);
   v8_reader.decode(reader, capture, &stack);
   v8_reader.refine(reader, &stack);
   capture_free(capture);
-  bool found = false;
   for (guint i = 0; i < frames->len; i++)
-    found |= g_strcmp0(g_array_index(frames, RuntimeFrame, i).frame.function, "forever") == 0;
-  return found;
+    if (g_strcmp0(g_array_index(frames, RuntimeFrame, i).frame.function, function) == 0)
+      return (int)g_array_index(frames, RuntimeFrame, i).frame.line;
+  return NOT_FOUND;
+}
+
+static bool reads_stack(void *reader, Capture *capture) {
+  v8_reader.copy(reader, capture);
+  return line_of(reader, capture, "forever") != NOT_FOUND;
 }
 
 // Without the library there is no hint, but in JavaScript the reader finds the isolate from a register.
@@ -148,27 +189,30 @@ static unsigned decode_damaged(const Node *node) {
 
 static void fuzz(const char *program, int64_t duration_us) {
   int64_t end_us = g_get_monotonic_time() + duration_us;
-  Node node = start_node(program);
+  Node node = start_node(program, PROGRAM);
   unsigned rounds = 0;
   unsigned intact = 0;
   for (; rounds < STOPS * ROUNDS_IN_A_STOP || g_get_monotonic_time() < end_us; rounds += ROUNDS_IN_A_STOP) {
     stop_in_javascript(&node);
     intact += decode_damaged(&node);
   }
-  child_end(node.pid);
-  target_unref(node.target);
+  end_node(&node);
   print_message("%s: %u damaged samples, %u still read\n", program, rounds, intact);
   assert_in_range(intact, rounds / 20, rounds - rounds / 20);
+}
+
+static glob_t other_versions(void) {
+  g_autofree char *pattern =
+      g_build_filename(getenv("LOOPSPY_RUNTIMES") ?: "/var/tmp/loopspy-runtimes", "node-*/bin/node", NULL);
+  glob_t others = {0};
+  glob(pattern, 0, NULL, &others);
+  return others;
 }
 
 // The long run takes in the other versions that are installed.
 static void survives_damaged_memory(G_GNUC_UNUSED void **state) {
   const char *seconds = getenv("LOOPSPY_FUZZ_SECONDS");
-  g_autofree char *pattern =
-      g_build_filename(getenv("LOOPSPY_RUNTIMES") ?: "/var/tmp/loopspy-runtimes", "node-*/bin/node", NULL);
-  glob_t others = {0};
-  if (seconds)
-    glob(pattern, 0, NULL, &others);
+  glob_t others = seconds ? other_versions() : (glob_t){0};
   int64_t each_us = (seconds ? strtol(seconds, NULL, 10) : 0) * G_USEC_PER_SEC / (int64_t)(others.gl_pathc + 1);
   randomness = g_rand_new_with_seed(1);
   fuzz("node", each_us);
@@ -176,6 +220,41 @@ static void survives_damaged_memory(G_GNUC_UNUSED void **state) {
     fuzz(others.gl_pathv[i], each_us);
   globfree(&others);
   g_rand_free(randomness);
+}
+
+static void compile_while_decoding(const char *program) {
+  enum { ROUNDS = 100 };
+  Node node = start_node(program, COMPILING_PROGRAM);
+  stop_in_javascript(&node);
+  void *reader = v8_reader.attach(node.target);
+  unsigned found = 0, reads_in_a_round = 0;
+  for (int round = 0; round < ROUNDS; round++) {
+    Capture *capture = capture_node(&node);
+    v8_reader.copy(reader, capture);
+    child_release(node.pid);
+    to_advance = &node;
+    advance_at_read = reads_in_a_round * round / ROUNDS;
+    reads = 0;
+    int line = line_of(reader, capture, "waits");
+    reads_in_a_round = reads;
+    found += line != NOT_FOUND;
+    assert_int_equal(line, line == NOT_FOUND ? NOT_FOUND : 2 * round + 2);
+    if (to_advance)
+      advance(g_steal_pointer(&to_advance));
+    advance(&node);
+    node.registers = child_stop(node.pid);
+  }
+  v8_reader.detach(reader);
+  end_node(&node);
+  assert_in_range(found, ROUNDS * 9 / 10, ROUNDS);
+}
+
+static void a_function_that_is_compiled_meanwhile_keeps_its_line(G_GNUC_UNUSED void **state) {
+  glob_t others = other_versions();
+  compile_while_decoding("node");
+  for (size_t i = 0; i < others.gl_pathc; i++)
+    compile_while_decoding(others.gl_pathv[i]);
+  globfree(&others);
 }
 
 // mk/node.mk exports these, so that this program looks like a Node of the future.
@@ -193,6 +272,7 @@ static void an_unknown_version_is_trouble(G_GNUC_UNUSED void **state) {
 
 int main(void) {
   const struct CMUnitTest tests[] = {cmocka_unit_test(an_unknown_version_is_trouble),
+                                     cmocka_unit_test(a_function_that_is_compiled_meanwhile_keeps_its_line),
                                      cmocka_unit_test(survives_damaged_memory)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -109,6 +109,10 @@ const GArray *v8_sites_get(V8Sites *sites, const V8Heap *heap, const V8Site *sit
   if (entry && is_current(heap, entry))
     return entry->frames;
   entry = entry_new(sites, heap, site);
+  // A function that has been compiled since the sample has its bytecode behind an object that is newer than the cache.
+  if (!entry && site->kind == V8_SITE_BYTECODE && v8_as(heap, site->bytecode, heap->layout->type.bytecode) &&
+      capture_renew(heap->capture))
+    entry = entry_new(sites, heap, site);
   if (!entry)
     return NULL;
   if (g_hash_table_size(sites->entries) == MAX_SITES)
