@@ -15,8 +15,6 @@ LATE_SHARE = 0.7
 
 def record(lab, python, *arguments, loop="asyncio"):
     report, jobs = lab.record(python, lab.app("python/executor.py"), loop, *arguments)
-    if lab.is_sanitized():
-        pytest.skip("recorded under the sanitizers, whose looks are too slow for sampled figures to be judged")
     return report, executors(report), jobs
 
 
@@ -79,6 +77,14 @@ def test_reused_addresses_do_not_make_a_starvation(lab, python):
 def test_jobs_that_are_freed_while_they_are_read_get_no_wrong_name(lab, python, seconds):
     _, (pool,), _ = record(lab, python, "churn", seconds)
     assert counts(pool["by_kind"]).keys() - {"unknown"} == {"time.sleep"}
+
+
+@every_python
+@pytest.mark.parametrize("depth", [12, 200])
+def test_no_job_of_a_moving_queue_is_counted_twice(lab, python, depth):
+    _, (pool,), jobs = record(lab, python, "steady", depth)
+    assert depth < pool["jobs"] <= len(jobs)
+    assert pool["wait_ms"]["max"] <= max(job["wait_ms"] for job in jobs) + EARLY_MS
 
 
 def test_executors_that_follow_one_another_share_a_record(lab):

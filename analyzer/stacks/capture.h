@@ -28,6 +28,7 @@ Capture *capture_new(Target *target, const Registers *registers, uint64_t stack_
 // A capture without a stack: a cache of the pages that one look at the process reads.
 Capture *page_cache_new(Target *target);
 void capture_free(Capture *capture);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Capture, capture_free)
 
 // Adds memory to the copy, with one system call where it can; a span that cannot be read is left out.
 void capture_fetch(Capture *capture, const Span *spans, size_t count);

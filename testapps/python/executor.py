@@ -72,6 +72,15 @@ async def churn():
         await asyncio.gather(*(asyncio.to_thread(time.sleep, 0) for _ in range(32)))
 
 
+async def steady():
+    async def client():
+        for _ in range(600 // int(sys.argv[3])):
+            await asyncio.to_thread(download, time.monotonic(), 0.002)
+
+    use_pool(2)
+    await asyncio.gather(*(client() for _ in range(int(sys.argv[3]))))
+
+
 async def pool_per_request():
     for _ in range(5):
         pool = concurrent.futures.ThreadPoolExecutor(2)

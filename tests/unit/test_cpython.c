@@ -134,7 +134,7 @@ static char *describe_workers(const Heap *heap) {
       continue;
     g_string_append_printf(text, "%u", worker.pool_size);
     append_job(text, heap, worker_item(heap, &worker));
-    uint64_t length = work_queue_read(heap, worker.queue, &queue) ? queue.length : 0;
+    uint64_t length = work_queue_read(heap, heap, worker.queue, &queue) ? queue.length : 0;
     for (uint64_t position = 0; position < MIN(length, 8); position++)
       append_job(text, heap, work_queue_item(heap, &queue, position));
   }

@@ -85,12 +85,10 @@ static bool read_hands(Crew *crew, const Heap *heap, uint64_t now_ns) {
 }
 
 GHashTable *crew_update(Crew *crew, const Interpreter *interpreter, Target *target, uint64_t now_ns) {
-  Capture *pages = page_cache_new(target);
+  g_autoptr(Capture) pages = page_cache_new(target);
   fetch_known(crew, pages);
   Heap heap = heap_of_capture(interpreter, pages);
-  bool has_read = read_hands(crew, &heap, now_ns);
-  capture_free(pages);
-  return has_read ? group_by_queue(crew->hands) : NULL;
+  return read_hands(crew, &heap, now_ns) ? group_by_queue(crew->hands) : NULL;
 }
 
 bool crew_is_waking(const Crew *crew, uint64_t now_ns) {

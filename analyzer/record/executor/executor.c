@@ -2,7 +2,6 @@
 
 #include "record/executor/starving.h"
 #include "record/jobs/ledger.h"
-#include "stacks/cpython/work_items.h"
 
 enum { NAMES_PER_LOOK = 32, MAX_KINDS = 256, MAX_FAILED_LOOKS = 20 };
 
@@ -13,9 +12,10 @@ struct Executor {
   Starving starving;
   Queue queue;
   GArray *running; // of StartedJob
-  // Those that left the queue at the last look and were on no worker: they were on their way to one, or very short.
+  // Those that have left the queue and were on no worker: they were on their way to one, or very short.
   GArray *unseen;
   GHashTable *kinds; // interned names
+  uint64_t backlog;
   bool is_full;
   uint64_t looked_ns;
   unsigned failed_looks;
@@ -79,11 +79,10 @@ static void name_job(Executor *executor, const Heap *heap, Job *job) {
 static void name_queued(Executor *executor, const Interpreter *interpreter) {
   Queue *queue = &executor->queue;
   // Pages that were read before the queue may be older than its newest jobs.
-  Capture *pages = page_cache_new(executor->process->target);
+  g_autoptr(Capture) pages = page_cache_new(executor->process->target);
   Heap heap = heap_of_capture(interpreter, pages);
   for (unsigned count = 0; count < NAMES_PER_LOOK && queue->named < queue_count(queue); count++)
     name_job(executor, &heap, queue_job(queue, queue->named++));
-  capture_free(pages);
 }
 
 static void note_wait(Executor *executor, const Job *job, uint64_t until_ns) {
@@ -96,30 +95,37 @@ static void finish(Executor *executor, StartedJob *job, uint64_t finished_ns) {
   starving_note_finish(&executor->starving, job);
 }
 
+static StartedJob *find_job(GArray *jobs, const Job *seen) {
+  for (guint i = jobs->len; i--;) {
+    StartedJob *known = &g_array_index(jobs, StartedJob, i);
+    if (known->job.item == seen->item && (!known->job.stamp || known->job.stamp == seen->stamp))
+      return known;
+  }
+  return NULL;
+}
+
 // Moves the job that `seen` describes out of the list, if it is in it.
 static bool take_job(GArray *jobs, StartedJob *seen) {
-  for (guint i = jobs->len; i--;) {
-    const StartedJob *known = &g_array_index(jobs, StartedJob, i);
-    if (known->job.item == seen->job.item && (!known->job.stamp || known->job.stamp == seen->job.stamp)) {
-      uint64_t stamp = seen->job.stamp;
-      *seen = *known;
-      seen->job.stamp = stamp;
-      seen->finished_ns = 0;
-      g_array_remove_index_fast(jobs, i);
-      return true;
-    }
-  }
-  return false;
+  const StartedJob *known = find_job(jobs, &seen->job);
+  if (!known)
+    return false;
+  uint64_t stamp = seen->job.stamp;
+  *seen = (StartedJob){known->job, known->started_ns, 0};
+  seen->job.stamp = stamp;
+  g_array_remove_index_fast(jobs, known - (StartedJob *)jobs->data);
+  return true;
 }
 
 // A job that is new to the executor has found a free worker.
-static GArray *read_running(const Heap *heap, const GPtrArray *workers, Look look) {
+static GArray *read_running(const Executor *executor, const Heap *heap, const GPtrArray *workers, Look look) {
   GArray *running = new_started_jobs();
+  Heap now = heap_of_target(heap->interpreter, executor->process->target);
   for (guint i = 0; i < workers->len; i++) {
     const Hand *hand = workers->pdata[i];
     StartedJob seen = {.job = {hand->item, .submitted_ns = look.appeared_ns}, .started_ns = look.appeared_ns};
     seen.job.stamp = seen.job.item ? work_item_stamp(heap, seen.job.item) : 0;
-    if (seen.job.stamp)
+    // If the job has finished since its worker was read, the stamp may be that of a queued one with its address.
+    if (seen.job.stamp && (find_job(executor->running, &seen.job) || worker_item(&now, &hand->worker) == hand->item))
       g_array_append_val(running, seen);
   }
   return running;
@@ -134,16 +140,11 @@ static void note_start(Executor *executor, const Heap *heap, StartedJob *job) {
 // Gives each running job its history, and takes it out of the list that held it. Returns how many have just started.
 static guint recognise(Executor *executor, const Heap *heap, GArray *running, GArray *left) {
   guint starts = 0;
-  Heap now = heap_of_target(heap->interpreter, executor->process->target);
   for (guint i = 0; i < running->len; i++) {
     StartedJob *job = &g_array_index(running, StartedJob, i);
     if (take_job(executor->running, job) || take_job(executor->unseen, job))
       continue;
-    // One that has finished since its worker was read has lost its stamp, and would be counted again.
-    if (!take_job(left, job) && !work_item_has_lasted(heap, &now, job->job.item)) {
-      g_array_remove_index_fast(running, i--);
-      continue;
-    }
+    take_job(left, job);
     note_start(executor, heap, job);
     starts++;
   }
@@ -164,7 +165,13 @@ static bool account(Executor *executor, const Heap *heap, GArray *running, GArra
     finish(executor, &g_array_index(executor->running, StartedJob, i), look.vanished_ns);
   for (guint i = 0; i < executor->unseen->len; i++) {
     StartedJob *job = &g_array_index(executor->unseen, StartedJob, i);
-    finish(executor, job, job->finished_ns);
+    // Its worker may wait for the GIL before it takes hold of the job, or be too new to be known.
+    if (i + executor->size >= executor->unseen->len && job_is_alive(&job->job, heap)) {
+      job->finished_ns = look.now_ns;
+      g_array_append_vals(left, job, 1);
+    } else {
+      finish(executor, job, job->finished_ns);
+    }
   }
   g_array_unref(executor->running);
   g_array_unref(executor->unseen);
@@ -173,10 +180,23 @@ static bool account(Executor *executor, const Heap *heap, GArray *running, GArra
   return changes;
 }
 
-// The jobs that no free worker could take.
-static uint64_t backlog(const Executor *executor) {
-  uint64_t free_workers = executor->size - MIN(executor->running->len, executor->size);
+static uint64_t backlog_behind(const Executor *executor, guint busy_workers) {
+  uint64_t free_workers = executor->size - MIN(busy_workers, executor->size);
   return executor->queue.length - MIN(free_workers, executor->queue.length);
+}
+
+// The jobs that have just been queued may be the sequels of those that seem to hold the workers.
+static uint64_t read_backlog(const Executor *executor, const Interpreter *interpreter) {
+  guint busy_workers = executor->running->len;
+  if (executor->backlog || !backlog_behind(executor, busy_workers))
+    return backlog_behind(executor, busy_workers);
+  g_autoptr(Capture) pages = page_cache_new(executor->process->target);
+  Heap heap = heap_of_capture(interpreter, pages);
+  for (guint i = 0; i < executor->running->len; i++) {
+    const Job *job = &g_array_index(executor->running, StartedJob, i).job;
+    busy_workers -= !job_is_alive(job, &heap) || work_item_is_done(&heap, job->item);
+  }
+  return backlog_behind(executor, busy_workers);
 }
 
 static PoolState state_of(const Executor *executor) {
@@ -185,7 +205,7 @@ static PoolState state_of(const Executor *executor) {
 
 static void read_queue(Executor *executor, const Heap *heap, const GPtrArray *workers, Look look, GArray *left) {
   uint64_t object = workers->len ? ((const Hand *)workers->pdata[0])->worker.queue : 0;
-  if (queue_update(&executor->queue, heap, object, look, left))
+  if (queue_update(&executor->queue, executor->process->target, heap, object, look, left))
     executor->failed_looks = 0;
   else if (++executor->failed_looks == MAX_FAILED_LOOKS)
     observed_gap(executor->process, GAP_POOL, "a ThreadPoolExecutor's queue was not observed",
@@ -193,17 +213,18 @@ static void read_queue(Executor *executor, const Heap *heap, const GPtrArray *wo
 }
 
 Activity executor_look(Executor *executor, const Heap *heap, const GPtrArray *workers, Look look) {
-  ledger_extend(executor->ledger, look.appeared_ns, backlog(executor), executor->running->len);
+  ledger_extend(executor->ledger, look.appeared_ns, executor->backlog, executor->running->len);
   uint64_t earlier_length = executor->queue.length;
   // The workers were read first, so a job that has been taken since is missed for one look, rather than seen twice.
-  GArray *running = read_running(heap, workers, look);
+  GArray *running = read_running(executor, heap, workers, look);
   GArray *left = new_started_jobs();
   read_queue(executor, heap, workers, look, left);
   bool has_changed = account(executor, heap, running, left, look) || executor->queue.length != earlier_length;
+  executor->backlog = read_backlog(executor, heap->interpreter);
   name_queued(executor, heap->interpreter);
-  executor->is_full = backlog(executor) || (workers->len && running->len == workers->len);
+  executor->is_full = executor->backlog || (workers->len && running->len == workers->len);
   executor->looked_ns = look.now_ns;
-  ledger_extend(executor->ledger, look.now_ns, backlog(executor), running->len);
+  ledger_extend(executor->ledger, look.now_ns, executor->backlog, running->len);
   bool is_computing;
   if (executor->queue.length && crew_probe(executor->process->target, workers, &is_computing))
     starving_note_probe(&executor->starving, is_computing);
@@ -213,7 +234,7 @@ Activity executor_look(Executor *executor, const Heap *heap, const GPtrArray *wo
 }
 
 void executor_flush(Executor *executor, uint64_t now_ns, bool is_end) {
-  ledger_extend(executor->ledger, now_ns, backlog(executor), executor->running->len);
+  ledger_extend(executor->ledger, now_ns, executor->backlog, executor->running->len);
   for (guint i = 0; is_end && i < queue_count(&executor->queue); i++) {
     name_job(executor, NULL, queue_job(&executor->queue, i));
     note_wait(executor, queue_job(&executor->queue, i), executor->looked_ns);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/units.h"
+#include "stacks/cpython/work_items.h"
 
 #include <glib.h>
 #include <stdint.h>
@@ -10,7 +11,7 @@
 
 typedef struct {
   uint64_t item;    // the address of its work item
-  uint64_t stamp;   // see work_item_stamp; 0 until it is named
+  uint64_t stamp;   // see work_item_stamp; 0 until it is named, or has been the last in the queue
   const char *kind; // interned; NULL until it is named
   uint64_t submitted_ns;
 } Job;
@@ -32,6 +33,10 @@ typedef struct {
 static inline Look look_at(uint64_t now_ns, uint64_t previous_ns) {
   uint64_t slack_ns = MIN(now_ns - previous_ns, LOOK_INTERVAL_NS) / 2;
   return (Look){now_ns, now_ns - slack_ns, previous_ns + slack_ns};
+}
+
+static inline bool job_is_alive(const Job *job, const Heap *heap) {
+  return job->stamp && job->stamp == work_item_stamp(heap, job->item);
 }
 
 // A job may come and go before there is time to name it.

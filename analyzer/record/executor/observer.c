@@ -1,6 +1,7 @@
 #include "record/executor/observer.h"
 
 #include "preload/shared.h"
+#include "record/allowance.h"
 #include "record/executor/executor.h"
 
 #include <errno.h>
@@ -11,6 +12,9 @@ enum { MAX_POOLS = 256 };
 #define LONGEST_PAUSE_NS (50 * NS_PER_MS)
 #define REST_AFTER_NS (20 * NS_PER_MS)
 #define PATIENCE_NS (5 * NS_PER_S)
+// Looks may take a fiftieth of a core, and 100 ms ahead of that: a burst of jobs is costly, and must be seen closely.
+enum { CPU_PRICE = 50, LEAST_PAUSE_PER_COST = 4 };
+#define CPU_CREDIT_NS (100 * NS_PER_MS * CPU_PRICE)
 
 static const char not_observed[] = "its ThreadPoolExecutors were not observed";
 
@@ -29,7 +33,7 @@ typedef struct {
   uint64_t looked_ns;
   uint64_t changed_ns;
   uint64_t due_ns;
-  uint64_t last_cost_ns;
+  Allowance cpu;
   bool has_asked; // to be told of the next event
 } Observation;
 
@@ -46,6 +50,7 @@ static void *start(Observed *process) {
   observation->process = process;
   observation->interpreter = interpreter;
   observation->pools = g_array_new(false, false, sizeof(Pool));
+  observation->cpu.credit_ns = CPU_CREDIT_NS;
   crew_init(&observation->crew);
   return observation;
 }
@@ -82,7 +87,7 @@ static Activity look_at_pools(Observation *observation, GHashTable *crews, Look 
   for (g_hash_table_iter_init(&each, crews); g_hash_table_iter_next(&each, &queue, &workers);)
     if (!find_pool(observation->pools, GPOINTER_TO_SIZE(queue), 0))
       add_pool(observation, GPOINTER_TO_SIZE(queue), workers, look);
-  Capture *pages = page_cache_new(observation->process->target);
+  g_autoptr(Capture) pages = page_cache_new(observation->process->target);
   Heap heap = heap_of_capture(&observation->interpreter, pages);
   g_autoptr(GPtrArray) nobody = g_ptr_array_new();
   Activity most = ACTIVITY_IDLE;
@@ -94,7 +99,6 @@ static Activity look_at_pools(Observation *observation, GHashTable *crews, Look 
     if (!workers)
       pool->queue = 0;
   }
-  capture_free(pages);
   return most;
 }
 
@@ -141,13 +145,12 @@ static uint64_t cpu_time_ns(void) {
   return time.tv_sec * NS_PER_S + time.tv_nsec;
 }
 
-// The pause grows while nothing changes, and with what a look costs. One costly look, as at a burst of jobs, must not
-// hide what follows it.
-static uint64_t choose_pause_ns(Need need, uint64_t unchanged_ns, uint64_t cost_ns) {
-  enum { PAUSE_PER_COST = 50, PAUSE_PER_HIGH_COST = 4 };
-  uint64_t pause_ns = unchanged_ns / (need == NEED_STEADY_LOOKS ? 100 : 4);
-  return MAX(CLAMP(MAX(pause_ns, cost_ns * PAUSE_PER_COST), LOOK_INTERVAL_NS, LONGEST_PAUSE_NS),
-             cost_ns * PAUSE_PER_HIGH_COST);
+// The pause grows while nothing changes, and when looks have used up their allowance.
+static uint64_t choose_due_ns(Observation *observation, Need need, uint64_t cost_ns, uint64_t now_ns) {
+  allowance_spend(&observation->cpu, cost_ns * CPU_PRICE, now_ns);
+  allowance_grant_by(&observation->cpu, now_ns + MAX(LONGEST_PAUSE_NS, cost_ns * LEAST_PAUSE_PER_COST));
+  uint64_t pause_ns = (now_ns - observation->changed_ns) / (need == NEED_STEADY_LOOKS ? 100 : 4);
+  return MAX(now_ns + CLAMP(pause_ns, LOOK_INTERVAL_NS, LONGEST_PAUSE_NS), allowance_due_ns(&observation->cpu));
 }
 
 static void ask_to_be_told(Observation *observation, unsigned events) {
@@ -159,18 +162,13 @@ static uint64_t look(void *state, uint64_t now_ns) {
   Observation *observation = state;
   if (observation->has_asked && !*observation->process->wanted_looks) {
     observation->has_asked = false;
-    observation->last_cost_ns = 0;
     observation->changed_ns = observation->due_ns = now_ns;
   }
   if (now_ns < observation->due_ns)
     return observation->due_ns;
   uint64_t cpu_before_ns = cpu_time_ns();
   Need need = look_once(observation, now_ns);
-  uint64_t cost_ns = cpu_time_ns() - cpu_before_ns;
-  // The first look after a rest finds every cache cold, and a burst of jobs is just beginning.
-  uint64_t usual_cost_ns = MIN(cost_ns, 2 * observation->last_cost_ns);
-  observation->last_cost_ns = cost_ns;
-  observation->due_ns = now_ns + choose_pause_ns(need, now_ns - observation->changed_ns, usual_cost_ns);
+  observation->due_ns = choose_due_ns(observation, need, cpu_time_ns() - cpu_before_ns, now_ns);
   // It asks at least one look before it rests, so that nothing can start unseen in between.
   if (need == NEED_STEADY_LOOKS)
     ask_to_be_told(observation, 0);

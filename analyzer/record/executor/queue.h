@@ -2,22 +2,20 @@
 #pragma once
 
 #include "record/executor/job.h"
-#include "stacks/cpython/objects.h"
 
 typedef struct {
   GArray *jobs;    // of Job, oldest first
   guint first;     // those before it have left
   guint named;     // so many at the front have their kind
   uint64_t length; // which may be more than it has jobs for
-  bool has_doubted;
 } Queue;
 
 void queue_init(Queue *queue);
 void queue_clear(Queue *queue);
 
 // Appends the jobs that have left to `started`, as StartedJobs. Changes nothing when the queue cannot be read, and
-// returns false. An object of 0 is an empty queue.
-bool queue_update(Queue *queue, const Heap *heap, uint64_t object, Look look, GArray *started);
+// returns false. An object of 0 is an empty queue. `heap` is this look's; the queue is read anew, after it.
+bool queue_update(Queue *queue, Target *target, const Heap *heap, uint64_t object, Look look, GArray *started);
 
 static inline guint queue_count(const Queue *queue) {
   return queue->jobs->len - queue->first;

@@ -11,11 +11,19 @@ enum { MAX_QUEUE_LENGTH = 1 << 30, MAX_EMPTY_SLOTS = 64, MAX_WRAPPERS = 8 };
 enum { METHOD_FUNCTION = 16, PARTIAL_FUNCTION = 16, PARTIAL_ARGUMENTS = 24, DICT_VERSION = 24, TYPE_CALL = 128 };
 
 // SimpleQueue is in no header. Up to 3.12 it is a list, with the index of its first item; then a ring.
+static bool has_ring(const Heap *heap) {
+  return heap->interpreter->layout->minor >= 13;
+}
+
 static WorkQueue read_slots(const Heap *heap, uint64_t object) {
-  if (heap->interpreter->layout->minor >= 13) {
-    enum { FIRST = 32, SLOTS = 40, CAPACITY = 48, LENGTH = 56 };
-    return (WorkQueue){heap_word(heap, object + SLOTS), heap_word(heap, object + CAPACITY),
-                       heap_word(heap, object + FIRST), heap_word(heap, object + LENGTH)};
+  if (has_ring(heap)) {
+    enum { RING = 32 };
+    struct {
+      uint64_t first, slots, capacity, length;
+    } ring;
+    return heap_read(heap, object + RING, &ring, sizeof ring)
+               ? (WorkQueue){ring.slots, ring.capacity, ring.first, ring.length}
+               : (WorkQueue){.length = UINT64_MAX};
   }
   enum { LIST = 32, FIRST = 40, LIST_SLOTS = 24 };
   uint64_t list = heap_word(heap, object + LIST);
@@ -32,22 +40,34 @@ uint64_t work_queue_item(const Heap *heap, const WorkQueue *queue, uint64_t posi
   return item == heap->interpreter->none ? 0 : item;
 }
 
-bool work_queue_read(const Heap *heap, uint64_t object, WorkQueue *queue) {
-  g_autofree char *type = object_type_name(heap, object);
-  *queue = read_slots(heap, object);
+bool work_queue_read(const Heap *now, const Heap *slots, uint64_t object, WorkQueue *queue) {
+  g_autofree char *type = object_type_name(now, object);
+  *queue = read_slots(now, object);
   if (g_strcmp0(type, "_queue.SimpleQueue") != 0 || queue->capacity > MAX_QUEUE_LENGTH ||
       queue->length > queue->capacity || queue->first > queue->capacity)
     return false;
   // Items are being taken from the front, and a shutdown puts None at the back.
   for (unsigned empty = 0; queue->length; queue->length--) {
-    bool is_first_empty = !work_queue_item(heap, queue, 0);
-    if (!is_first_empty && work_queue_item(heap, queue, queue->length - 1))
+    bool is_first_empty = !work_queue_item(slots, queue, 0);
+    if (!is_first_empty && work_queue_item(slots, queue, queue->length - 1))
       break;
     if (++empty > MAX_EMPTY_SLOTS)
       return false;
     queue->first += is_first_empty;
   }
   return true;
+}
+
+bool work_queue_has_stayed(const Heap *now, uint64_t object, const WorkQueue *earlier) {
+  WorkQueue queue = read_slots(now, object);
+  if (queue.slots != earlier->slots)
+    return false;
+  // A list is moved down when half of it is empty. A ring comes round to the slots that it has emptied.
+  if (!has_ring(now))
+    return queue.capacity >= earlier->capacity && queue.first >= earlier->first;
+  uint64_t capacity = queue.capacity;
+  return capacity && capacity == earlier->capacity &&
+         (queue.first + capacity - earlier->first % capacity) % capacity + queue.length <= capacity;
 }
 
 typedef struct {
@@ -63,7 +83,7 @@ static Call read_call(const Heap *heap, uint64_t item) {
 }
 
 uint64_t work_item_stamp(const Heap *heap, uint64_t item) {
-  uint64_t future = object_attribute(heap, item, "future");
+  uint64_t future = heap_word(heap, item + OBJECT_REFERENCES) ? object_attribute(heap, item, "future") : 0;
   if (!future)
     return 0;
   Call call = read_call(heap, item);
@@ -80,6 +100,10 @@ bool work_item_has_lasted(const Heap *earlier, const Heap *now, uint64_t item) {
   uint64_t keywords = read_call(earlier, item).keywords;
   return heap_word(now, item + OBJECT_REFERENCES) &&
          heap_word(now, keywords + DICT_VERSION) == heap_word(earlier, keywords + DICT_VERSION);
+}
+
+bool work_item_is_done(const Heap *heap, uint64_t item) {
+  return string_equals(heap, object_attribute(heap, object_attribute(heap, item, "future"), "_state"), "FINISHED");
 }
 
 // Takes off one wrapper, such as the two that asyncio.to_thread puts on. Returns false when there is none.
