@@ -89,3 +89,11 @@ def test_a_spell_without_a_core_is_taken_from_the_part_that_had_it(lab, test_cpu
                sample([APP, TEST, CALL], test_ms, count=60, cpu=test_cpu)]
     recording.block(1200, samples, time={"cpu": 400, "runqueue": 800})
     assert f"block is {test_cpu} ms" in check(lab, recording, *LIMIT, expect=status)
+
+
+def test_a_sleep_shares_its_waiting_with_no_read_from_the_cache(lab):
+    recording = with_blocks(program="node jest")
+    samples = [sample([APP, REQUIRE], 600, count=240, cause="file_io", cpu=400),
+               sample([APP, TEST, CALL], 150, count=60, cause="lock", callbacks=1)]
+    recording.block(750, samples, time={"cpu": 400, "wait": 150, "runqueue": 200})
+    assert "150 ms" in check(lab, recording, *LIMIT, expect=BROKEN)

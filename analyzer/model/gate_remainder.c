@@ -13,9 +13,17 @@ static TimeSplit share_of(const TimeSplit *time, double share) {
                      time->stopped_ns * share};
 }
 
-static uint64_t waiting_ns(const Sample *sample) {
+static bool is_on_disk(const Sample *sample) {
+  return sample->cause == CAUSE_FILE_IO || sample->cause == CAUSE_PAGE_FAULTS;
+}
+
+static uint64_t asleep_ns(const Sample *sample) {
   bool computes = sample->cause == CAUSE_CPU || sample->cause == CAUSE_GC || sample->cause == CAUSE_UNKNOWN;
-  return computes || sample->cause == CAUSE_STOPPED ? 0 : sample->weight_ns;
+  return computes || is_on_disk(sample) || sample->cause == CAUSE_STOPPED ? 0 : sample->weight_ns;
+}
+
+static uint64_t on_disk_ns(const Sample *sample) {
+  return is_on_disk(sample) ? sample->weight_ns : 0;
 }
 
 static uint64_t stopped_ns(const Sample *sample) {
@@ -38,6 +46,16 @@ static bool share_by(const BlockRecord *block, TimeSplit part, uint64_t (*shown_
   return all_ns;
 }
 
+// Gives the samples as much of a kind of time as they show, or as is left.
+static void hand_out(const BlockRecord *block, uint64_t *left_ns, TimeSplit unit, uint64_t (*shown_ns)(const Sample *),
+                     TimeSplit *times) {
+  uint64_t taken_ns = 0;
+  for (uint32_t i = 0; i < block->sample_count; i++)
+    taken_ns = MIN(taken_ns + shown_ns(&block->samples[i]), *left_ns);
+  share_by(block, share_of(&unit, (double)taken_ns), shown_ns, times);
+  *left_ns -= taken_ns;
+}
+
 // What no sample shows fills what is left of the samples' weights.
 static void share_rest(const BlockRecord *block, const TimeSplit *rest, TimeSplit *times) {
   uint64_t room_ns = 0;
@@ -51,15 +69,11 @@ static void share_rest(const BlockRecord *block, const TimeSplit *rest, TimeSpli
 
 // Time without a core comes in spells. Shared by weight, it would shorten a test or a sleep that had none of it.
 static void share_out(const BlockRecord *block, TimeSplit *times) {
-  TimeSplit rest = block->time, waited = {0}, stopped = {0};
-  for (uint32_t i = 0; i < block->sample_count; i++) {
-    waited.wait_ns = MIN(waited.wait_ns + waiting_ns(&block->samples[i]), rest.wait_ns);
-    stopped.stopped_ns = MIN(stopped.stopped_ns + stopped_ns(&block->samples[i]), rest.stopped_ns);
-  }
-  share_by(block, waited, waiting_ns, times);
-  share_by(block, stopped, stopped_ns, times);
-  rest.wait_ns -= waited.wait_ns;
-  rest.stopped_ns -= stopped.stopped_ns;
+  TimeSplit rest = block->time;
+  // A sleeper surely waits, while a read of a file may as well be computing, or waiting for a core.
+  hand_out(block, &rest.wait_ns, (TimeSplit){.wait_ns = 1}, asleep_ns, times);
+  hand_out(block, &rest.wait_ns, (TimeSplit){.wait_ns = 1}, on_disk_ns, times);
+  hand_out(block, &rest.stopped_ns, (TimeSplit){.stopped_ns = 1}, stopped_ns, times);
   if (share_by(block, (TimeSplit){.cpu_ns = rest.cpu_ns, .gc_ns = rest.gc_ns}, computing_ns, times))
     rest.cpu_ns = rest.gc_ns = 0;
   share_rest(block, &rest, times);
