@@ -169,6 +169,7 @@ typedef struct {
   RuntimeHints hints;
   char name[THREAD_NAME_SIZE];
   _Atomic uint32_t serves;
+  _Atomic uint64_t listened_ns; // when it first listened, unless it was serving by then
   _Atomic uint64_t exit_ns;
   Request request;
   char target[TARGET_SIZE];

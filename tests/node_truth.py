@@ -4,8 +4,17 @@ import re
 import subprocess
 from pathlib import Path
 
+import pytest
+
+from runtimes import NODES
+
 # On a busy machine too, a planted block is then the program's own and has many samples.
 CLOSE_WATCH = {"LOOPSPY_THRESHOLD": "10ms", "LOOPSPY_INTERVAL": "4ms"}
+
+# Stripped copies of the oldest and the newest have neither the names of V8's insides nor those of libuv's.
+every_build = pytest.mark.parametrize("node, strip", [
+    *(pytest.param(*node.values, False, id=node.id, marks=node.marks) for node in NODES),
+    *(pytest.param(*node.values, True, id=f"{node.id}-stripped", marks=node.marks) for node in (NODES[0], NODES[-1]))])
 
 
 def marked_line(script, name):

@@ -6,13 +6,8 @@ import signal
 import pytest
 
 from harness import wait_until
-from node_truth import CLOSE_WATCH, blocks_of, javascript, marked_place, only_block, place, stripped
-from runtimes import NODES, SYSTEM_NODE, every_node
-
-# Stripped copies of the oldest and the newest have neither the names of V8's insides nor those of libuv's.
-every_build = pytest.mark.parametrize("node, strip", [
-    *(pytest.param(*node.values, False, id=node.id, marks=node.marks) for node in NODES),
-    *(pytest.param(*node.values, True, id=f"{node.id}-stripped", marks=node.marks) for node in (NODES[0], NODES[-1]))])
+from node_truth import CLOSE_WATCH, blocks_of, every_build, javascript, marked_place, only_block, place, stripped
+from runtimes import SYSTEM_NODE, every_node
 
 REGEXP = "regular expression"
 OPERATIONS = {
@@ -112,6 +107,13 @@ def test_a_test_is_running(lab, node, kind):
     script = lab.app("node/suite.js")
     report, _ = lab.record(node, script, kind, env=CLOSE_WATCH)
     assert only_block(report, script, "inTest")[0]["stage"] == "running"
+
+
+@every_node
+def test_code_that_vm_runs_is_blamed_on_its_caller(lab, node):
+    script = lab.app("node/contexts.js")
+    report, _ = lab.record(node, script, env=CLOSE_WATCH)
+    assert only_block(report, script, "runRule")[1]["operation"] == "vm"
 
 
 @every_node

@@ -38,6 +38,7 @@ typedef enum {
   PLACE_LOADING,  // loading a module from no callback of the user's: startup, unless the loop is already serving
   PLACE_CALLBACK, // under the loop's dispatch
   PLACE_OUTSIDE,  // the thread is not running its loop, as between two calls of run_until_complete
+  PLACE_DRAINING, // the loop has run out of work and returned, and the runtime waits for tasks of its own
   PLACE_EXITING,  // exit handlers and teardown
 } Place;
 
@@ -47,6 +48,7 @@ typedef struct {
   const char *phase;
   Cause cause; // where the runtime knows better than the system call: gc, lock for the GIL, child_process for execSync
   Place place;
+  bool may_be_boot; // it is what a server does to get ready: startup, if the loop goes on to listen for the first time
   // How many of the outermost frames only started the loop. They are under every callback, so none is ever to blame.
   uint32_t starter_count;
 } Description;

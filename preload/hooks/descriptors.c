@@ -107,8 +107,16 @@ HOOK(int, connect, (int fd, const struct sockaddr *address, socklen_t length)) {
   return TIMED("connect", on_address(fd, address, length), false, UNINTERRUPTED(connect, (fd, address, length)));
 }
 
+static void note_listening(void) {
+  SharedThread *slot = thread_slot();
+  if (slot && !slot->serves && !slot->listened_ns)
+    slot->listened_ns = thread_now(slot);
+}
+
 HOOK(int, listen, (int fd, int backlog)) {
   int result = REAL(listen)(fd, backlog);
+  if (result == 0)
+    note_listening();
   FdState state = fd_state(fd);
   if (result == 0 && state.kind == FD_SOCKET) {
     state.kind = FD_LISTENER;

@@ -40,6 +40,7 @@ typedef struct {
 typedef struct {
   const NamedTrace *wait; // NULL when not known
   uint64_t settled_ns;
+  uint64_t listened_ns; // when the loop first listened, if that was soon enough after the episode to end a boot
   bool has_waited;
   bool is_native;
   bool has_object;

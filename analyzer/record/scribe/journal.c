@@ -4,6 +4,7 @@
 
 #include "common/system.h"
 #include "common/text.h"
+#include "record/scribe/boot.h"
 #include "record/scribe/counters.h"
 #include "record/scribe/keys.h"
 #include "record/scribe/scribe.h"
@@ -19,6 +20,7 @@ struct Journal {
   KeyNotes keys[KEY_COUNT];
   NamedTrace last_named;
   Counters *counters;
+  Boot *boot;
   int64_t loop_id; // -1 until its record is sent
   Role sent_role;
   _Atomic bool is_helper;
@@ -95,7 +97,7 @@ static void report(Journal *journal, unsigned key, Outcome outcome) {
                      .has_object = journal->slot->keys[key].object != 0,
                      .is_shared = episode->stretch.kind == STRETCH_PARK && has_other_waiter(journal, key)};
   facts.is_worker = journal->has_been_worker || (facts.wait && shapes_is_worker(facts.wait->stack));
-  episode_report(episode, &outcome, &facts, loop_id, journal);
+  boot_report(journal->boot, episode, &outcome, &facts);
 }
 
 static void end_episode(KeyNotes *notes) {
@@ -248,6 +250,7 @@ void journal_flush(Journal *journal, uint64_t now_ns, bool is_for_reader) {
   for (unsigned key = 0; is_for_reader && key < KEY_COUNT; key++)
     if (journal->keys[key].episode)
       report_growth(journal, key);
+  boot_flush(journal->boot, is_for_reader ? UINT64_MAX : now_ns);
   if (journal->slot->waits || journal->loop_id >= 0)
     counters_flush(journal->counters, loop_id(journal), now_ns, is_for_reader);
 }
@@ -265,6 +268,7 @@ Journal *journal_open(Account *account, SharedThread *slot, pid_t tid) {
   journal->tid = tid;
   journal->loop_id = -1;
   journal->counters = counters_new(slot);
+  journal->boot = boot_new(slot, loop_id, journal);
   scribe_post(start, journal, NULL, 0);
   return journal;
 }
@@ -298,6 +302,7 @@ static void stop(void *subject, void *data) {
   journal_flush(journal, closing->end_ns, true);
   g_ptr_array_remove_fast(account_journals(journal->account), journal);
   counters_free(journal->counters);
+  boot_free(journal->boot);
   stack_unref(journal->last_named.stack);
   munmap(journal->slot, sizeof *journal->slot);
   g_free(journal);

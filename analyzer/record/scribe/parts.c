@@ -43,6 +43,8 @@ static Verdict judge_outside(const Setting *setting) {
 
 static Verdict judge_by_place(const Moment *moment, const Setting *setting) {
   uint64_t settled_ns = setting->facts->settled_ns;
+  if (moment->named.description.may_be_boot && moment->time_ns < setting->facts->listened_ns)
+    return STAGE_STARTUP;
   switch (moment->named.description.place) {
   case PLACE_BOOTING:
     return STAGE_STARTUP;
@@ -52,6 +54,8 @@ static Verdict judge_by_place(const Moment *moment, const Setting *setting) {
     return STAGE_RUNNING;
   case PLACE_OUTSIDE:
     return judge_outside(setting);
+  case PLACE_DRAINING:
+    return setting->is_last ? STAGE_SHUTDOWN : NO_LOOP;
   case PLACE_EXITING:
     return STAGE_SHUTDOWN;
   default:

@@ -1,10 +1,13 @@
 #include "stacks/v8/describe.h"
 
+#include <string.h>
+
 #include "stacks/v8/names.h"
 #include "stacks/v8/operation.h"
 #include "stacks/v8/patterns.h"
 
 #define HAS_ANY(stack, patterns) stack_matches(stack, 0, patterns, G_N_ELEMENTS(patterns))
+#define IS_ANY(frame, patterns) frame_matches_any(frame, patterns, G_N_ELEMENTS(patterns))
 
 // The innermost match holds: ticks and microtasks run inside every other phase.
 static const struct {
@@ -65,6 +68,19 @@ static const FramePattern initialising[] = {
 
 static const FramePattern loading[] = {{"node:internal/modules/*", "*"}};
 
+// Once uv_run has returned, Node waits here for V8's tasks, such as the optimising of fetch's WebAssembly.
+static const FramePattern draining[] = {{NATIVE, "node::NodePlatform::DrainTasks*"}};
+
+// Node puts this part of its own start off until the first use.
+static const FramePattern fetch_module[] = {{"node:internal/deps/undici/undici", V8_TOP_LEVEL}};
+static const FramePattern fetch_stub[] = {{"node:internal/process/*", "lazyUndici"},
+                                          {"node:internal/bootstrap/*", "fetch"}};
+static const FramePattern builtin_loader[] = {{"node:internal/bootstrap/*", "requireBuiltin"},
+                                              {"node:internal/bootstrap/*", "nativeModuleRequire"}};
+
+// These run the program's plugins and hooks before it listens.
+static const char *const BOOT_PACKAGES[] = {"/avvio/", "/@nestjs/core/"};
+
 // The C code under all JavaScript starts here. Further in, execSync runs a loop of its own.
 static uint32_t under_javascript(const Stack *stack) {
   uint32_t i = stack->depth;
@@ -89,10 +105,15 @@ static const char *find_phase(const RuntimeStack *decoded, const Stack *stack) {
   return decoded->notes & V8_NOTE_NEAR_UV_RUN ? "pending" : "poll";
 }
 
+static bool is_top_level(const Frame *frame) {
+  return g_str_equal(frame->function, V8_TOP_LEVEL);
+}
+
 // It is the program's outermost function that tells: a module's top level, or something that was called back.
-static Place place_of_program(const Stack *stack, uint32_t outermost) {
-  bool is_module = g_str_equal(stack->frames[outermost]->function, V8_TOP_LEVEL);
-  return is_module || stack_matches(stack, outermost, loading, G_N_ELEMENTS(loading)) ? PLACE_LOADING : PLACE_CALLBACK;
+static Place place_of_program(const RuntimeStack *decoded, const Stack *stack, uint32_t outermost) {
+  if (stack_matches(stack, outermost, loading, G_N_ELEMENTS(loading)))
+    return PLACE_LOADING;
+  return is_top_level(stack->frames[outermost]) && !(decoded->notes & V8_NOTE_RESUMED) ? PLACE_LOADING : PLACE_CALLBACK;
 }
 
 static Place find_place(const RuntimeStack *decoded, const Stack *stack) {
@@ -104,16 +125,59 @@ static Place find_place(const RuntimeStack *decoded, const Stack *stack) {
     return PLACE_BOOTING;
   for (uint32_t i = stack->depth; i-- > 0;)
     if (frame_is_program(stack->frames[i]))
-      return place_of_program(stack, i);
+      return place_of_program(decoded, stack, i);
   if (HAS_ANY(stack, loading))
     return PLACE_LOADING;
+  if (decoded->resumes->len == 0 && HAS_ANY(stack, draining))
+    return PLACE_DRAINING;
   // Node's own callbacks say nothing, as loading an ES module uses them too.
   return decoded->resumes->len == 0 && HAS_ANY(stack, initialising) ? PLACE_BOOTING : PLACE_UNKNOWN;
 }
 
+static bool loads_fetch(const Stack *stack) {
+  for (uint32_t i = 1; i < stack->depth && !frame_is_program(stack->frames[i]); i++)
+    if (IS_ANY(stack->frames[i], fetch_stub) && IS_ANY(stack->frames[i - 1], builtin_loader))
+      return true;
+  return HAS_ANY(stack, fetch_module);
+}
+
+static bool is_boot_package(const Frame *frame) {
+  for (size_t i = 0; frame->origin == ORIGIN_DEPENDENCY && frame->file && i < G_N_ELEMENTS(BOOT_PACKAGES); i++)
+    if (strstr(frame->file, BOOT_PACKAGES[i]))
+      return true;
+  return false;
+}
+
+// Modules that load, a module's own code, and a framework's work. A function of the user's may be anything, and what a
+// timer, an immediate or a test calls is the program's work wherever it stands.
+static bool may_be_boot(const RuntimeStack *decoded, const Stack *stack, const Description *description) {
+  if (decoded->notes & V8_NOTE_TESTING || !g_strcmp0(description->phase, "timers") ||
+      !g_strcmp0(description->phase, "check"))
+    return false;
+  bool has_program = false;
+  bool has_user = false;
+  for (uint32_t i = 0; i < stack->depth; i++) {
+    const Frame *frame = stack->frames[i];
+    if (!frame_is_program(frame))
+      continue;
+    if (is_boot_package(frame) || (frame->origin == ORIGIN_USER && is_top_level(frame)))
+      return true;
+    has_program = true;
+    has_user |= frame->origin == ORIGIN_USER;
+  }
+  return (has_program && !has_user) || HAS_ANY(stack, loading);
+}
+
 void v8_describe(const RuntimeStack *decoded, const Stack *merged, Description *description) {
   *description = (Description){.phase = find_phase(decoded, merged), .place = find_place(decoded, merged)};
+  description->may_be_boot = may_be_boot(decoded, merged, description);
   v8_describe_operation(merged, description);
+  if (description->place != PLACE_EXITING && loads_fetch(merged)) {
+    description->place = PLACE_BOOTING;
+    description->operation = "loading fetch";
+  } else if (description->place == PLACE_DRAINING) {
+    description->operation = "V8's background tasks";
+  }
   if (decoded->notes & V8_NOTE_GC || HAS_ANY(merged, collecting))
     description->cause = CAUSE_GC;
   else if (decoded->notes & V8_NOTE_ATOMICS_WAIT)

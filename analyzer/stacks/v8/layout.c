@@ -16,6 +16,8 @@ static const Constant constants[] = {
     {"v8dbg_type_ScopeInfo__SCOPE_INFO_TYPE", FIELD(type.scope), true},
     {"v8dbg_type_DebugInfo__DEBUG_INFO_TYPE", FIELD(type.debug_info), false},
     {"v8dbg_type_JSRegExp__JS_REG_EXP_TYPE", FIELD(type.regexp), false},
+    {"v8dbg_type_JSModuleNamespace__JS_MODULE_NAMESPACE_TYPE", FIELD(type.module_namespace), false},
+    {"v8dbg_type_JSDeferredModuleNamespace__JS_DEFERRED_MODULE_NAMESPACE_TYPE", FIELD(type.deferred_namespace), false},
     {"v8dbg_type_Code__CODE_TYPE", FIELD(type.code), true},
     {"v8dbg_type_InstructionStream__INSTRUCTION_STREAM_TYPE", FIELD(type.instruction_stream), false},
     {"v8dbg_type_BytecodeArray__BYTECODE_ARRAY_TYPE", FIELD(type.bytecode), true},
@@ -76,6 +78,9 @@ const char *v8_layout_read(Target *target, V8Layout *layout) {
       return reason("this build of Node does not export %s", constants[i].symbol);
     G_STRUCT_MEMBER(int, layout, constants[i].field) = value;
   }
+  // A class that has subclasses has no symbol, and its type comes just before theirs.
+  if (layout->type.module_namespace == V8_ABSENT && layout->type.deferred_namespace != V8_ABSENT)
+    layout->type.module_namespace = layout->type.deferred_namespace - 1;
   if (read_constant(target, "v8dbg_TaggedSize") != sizeof(uint64_t))
     return "this build of Node compresses pointers";
   if (read_constant(target, "v8dbg_class_JSFunction__shared__SharedFunctionInfo") != layout->version->function_shared)

@@ -10,7 +10,7 @@ enum { V8_ABSENT = -2, V8_EXIT_FRAME_KINDS = 8 };
 typedef struct {
   const V8Version *version;
   struct {
-    int first_function, shared, script, scope, debug_info, regexp;
+    int first_function, shared, script, scope, debug_info, regexp, module_namespace, deferred_namespace;
     int code, instruction_stream, bytecode, bytes, trusted_bytes, interpreter_data;
   } type;
   struct {

@@ -35,6 +35,7 @@ static const Operation operations[] = {
     {{"node:internal/modules/*", "require"}, .name = "require", .runs_modules = true},
     {{"node:internal/modules/cjs/*", "*"}, .name = "require", .runs_modules = true},
     {{"node:internal/modules/esm/*", "*"}, .name = "import", .runs_modules = true},
+    {{"node:vm", "runIn*"}, .name = "vm", .runs_modules = true},
     {{"node:child_process", "*Sync"}, .cause = CAUSE_CHILD_PROCESS},
     {{"node:zlib", "syncBufferWrapper"}, .name = "zlib"},
     {{"node:zlib", "*Sync"}, .name = "zlib"},

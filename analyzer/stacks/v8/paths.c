@@ -15,7 +15,7 @@ static const char *within_project(const char *path) {
 
 char *v8_path_of_url(const char *url) {
   const char *scheme = g_uri_peek_scheme(url);
-  if (!scheme || g_str_equal(scheme, "node") || g_str_equal(scheme, "wasm"))
+  if (!scheme || g_str_equal(scheme, "node") || g_str_equal(scheme, "wasm") || g_str_equal(scheme, "vm"))
     return g_strdup(url);
   if (g_str_equal(scheme, "data") || g_str_equal(scheme, "blob"))
     return g_strdup("[inline]");
@@ -48,9 +48,28 @@ Origin v8_path_origin(const char *path) {
       {"/usr/lib/*-linux-gnu/nodejs/*", ORIGIN_DEPENDENCY},
       {"webpack/*", ORIGIN_DEPENDENCY},  // its module loader
       {"*/.pnp.*js", ORIGIN_DEPENDENCY}, // Yarn's
+      {"*/.yarn/releases/*", ORIGIN_DEPENDENCY},
+      {"*/node/corepack/*", ORIGIN_DEPENDENCY},
+      {"evalmachine.<anonymous>", ORIGIN_DEPENDENCY}, // vm's names for code without a file
+      {"vm:module(*)", ORIGIN_DEPENDENCY},
   };
   for (size_t i = 0; i < G_N_ELEMENTS(origins); i++)
     if (g_pattern_match_simple(origins[i].pattern, path))
       return origins[i].origin;
   return ORIGIN_USER;
+}
+
+bool v8_path_is_of_tests(const char *path) {
+  static const char *const runners[] = {"jest",    "@jest/", "mocha/",  "vitest/", "@vitest/", "ava/",
+                                        "jasmine", "tap/",   "@tapjs/", "tape/",   "uvu/",     "qunit/"};
+  static const char *const tests[] = {".test.", ".spec.", "_test.", "-test.", "-spec."};
+  const char *packages = g_strrstr(path, "node_modules/") ?: strstr(path, "/nodejs/");
+  for (size_t i = 0; packages && i < G_N_ELEMENTS(runners); i++)
+    if (g_str_has_prefix(strchr(packages + 1, '/') + 1, runners[i]))
+      return true;
+  const char *name = strrchr(path, '/') ?: path;
+  for (size_t i = 0; !packages && i < G_N_ELEMENTS(tests); i++)
+    if (strstr(name, tests[i]))
+      return true;
+  return g_str_has_prefix(path, "node:internal/test_runner/");
 }

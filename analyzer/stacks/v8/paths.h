@@ -8,3 +8,5 @@ char *v8_path_of_url(const char *url);
 // What a relative URL in the file `base` refers to.
 char *v8_path_resolve(const char *base, const char *url);
 Origin v8_path_origin(const char *path);
+// Whether it is a test runner's file, or is named as tests are.
+bool v8_path_is_of_tests(const char *path);

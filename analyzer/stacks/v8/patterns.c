@@ -27,10 +27,16 @@ bool frame_matches(const Frame *frame, const FramePattern *pattern) {
          (text_matches(pattern->function, frame->function) || text_matches(pattern->function, frame_bare_name(frame)));
 }
 
+bool frame_matches_any(const Frame *frame, const FramePattern *patterns, size_t count) {
+  for (size_t i = 0; i < count; i++)
+    if (frame_matches(frame, &patterns[i]))
+      return true;
+  return false;
+}
+
 bool stack_matches(const Stack *stack, uint32_t first, const FramePattern *patterns, size_t count) {
   for (uint32_t i = first; i < stack->depth; i++)
-    for (size_t j = 0; j < count; j++)
-      if (frame_matches(stack->frames[i], &patterns[j]))
-        return true;
+    if (frame_matches_any(stack->frames[i], patterns, count))
+      return true;
   return false;
 }

@@ -14,6 +14,7 @@ typedef struct {
 #define BUILTIN ""
 
 bool frame_matches(const Frame *frame, const FramePattern *pattern);
+bool frame_matches_any(const Frame *frame, const FramePattern *patterns, size_t count);
 // Whether any frame from `first` outwards matches any pattern.
 bool stack_matches(const Stack *stack, uint32_t first, const FramePattern *patterns, size_t count);
 

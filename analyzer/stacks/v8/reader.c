@@ -4,6 +4,7 @@
 #include "stacks/v8/describe.h"
 #include "stacks/v8/frames.h"
 #include "stacks/v8/names.h"
+#include "stacks/v8/paths.h"
 #include "stacks/v8/text.h"
 
 // A JSFunction up to its SharedFunctionInfo, and the array of events in libuv's poll function.
@@ -14,6 +15,7 @@ typedef struct {
   V8Layout layout;
   Span uv_run;
   SourceMaps *maps;
+  bool is_testing; // the naming thread's
   // The sampling thread's.
   V8Isolates isolates;
   V8Sites *sites;
@@ -97,6 +99,28 @@ static uint64_t note_uv_run(const Node *node, Capture *capture, const V8Frame *e
   return 0;
 }
 
+// An await resumes its function from a builtin that is called with the value. A module that is evaluated for the first
+// time has C++ in between.
+static uint64_t note_resumed(const V8Heap *heap, const GArray *walked) {
+  guint at = walked->len;
+  while (at > 0 && g_array_index(walked, V8Frame, at - 1).kind != V8_FRAME_MICROTASKS_ENTRY)
+    at--;
+  const V8Frame *resumer = NULL;
+  while (at-- > 1) {
+    const V8Frame *frame = &g_array_index(walked, V8Frame, at - 1);
+    if (frame->kind == V8_FRAME_STUB)
+      continue;
+    if (frame->kind != V8_FRAME_FUNCTION)
+      return 0;
+    if (resumer) {
+      V8Value value = capture_word(heap->capture, resumer->fp + V8_FP_FIRST_ARGUMENT);
+      return v8_as(heap, value, heap->layout->type.module_namespace) ? 0 : V8_NOTE_RESUMED;
+    }
+    resumer = frame;
+  }
+  return 0;
+}
+
 // What the outer end of the stack says of the callback that runs.
 static void read_callback(const Node *node, const V8Heap *heap, V8Isolate *isolate, const GArray *walked,
                           RuntimeStack *stack) {
@@ -111,7 +135,7 @@ static void read_callback(const Node *node, const V8Heap *heap, V8Isolate *isola
     return;
   V8Value context = capture_word(heap->capture, outermost->fp + V8_FP_CONTEXT);
   stack->callback = v8_callback_identity(heap, isolate, context, in_microtask);
-  stack->notes |= in_microtask ? 0 : note_exit_event(heap, outermost);
+  stack->notes |= in_microtask ? note_resumed(heap, walked) : note_exit_event(heap, outermost);
   stack->notes |= note_uv_run(node, heap->capture, &g_array_index(walked, V8Frame, walked->len - 1));
 }
 
@@ -129,8 +153,13 @@ static void decode(void *state, Capture *capture, RuntimeStack *stack) {
 
 static void refine(void *state, RuntimeStack *stack) {
   Node *node = state;
-  for (guint i = 0; i < stack->frames->len; i++)
-    source_maps_apply(node->maps, &g_array_index(stack->frames, RuntimeFrame, i));
+  for (guint i = 0; i < stack->frames->len; i++) {
+    RuntimeFrame *frame = &g_array_index(stack->frames, RuntimeFrame, i);
+    source_maps_apply(node->maps, frame);
+    // After an await, a test's stack no longer shows its runner.
+    node->is_testing = node->is_testing || (frame->frame.file && v8_path_is_of_tests(frame->frame.file));
+  }
+  stack->notes |= node->is_testing ? V8_NOTE_TESTING : 0;
 }
 
 const RuntimeReader v8_reader = {.name = "node",
