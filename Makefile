@@ -4,7 +4,7 @@ CFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Wshadow $(if $(WERROR),-Werror)
 LANGUAGE := -std=gnu11 -D_GNU_SOURCE -I.
 
-PACKAGES := glib-2.0 libcjson libdw libelf libunwind-generic zlib
+PACKAGES := capstone glib-2.0 libcjson libdw libelf libunwind-generic zlib
 COMMAND_FLAGS := -Ianalyzer -I$(BUILD) $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES) 2>/dev/null))
 COMMAND_LIBS := $(shell pkg-config --libs $(PACKAGES) 2>/dev/null) -liberty -lm -pthread
 # Hooks publish their frame pointer, and C++ exceptions and pthread_cancel unwind through them.

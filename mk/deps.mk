@@ -1,7 +1,7 @@
 # Debian packages. Any file in mk/ adds to BUILD_DEBS (for make), TEST_DEBS (make test and make demo) and CI_DEBS
 # (.ci/run, make lint, make stress and make bench). `make deps` installs the first two, `make ci-deps` all three.
-BUILD_DEBS += gcc libc6-dev pkg-config libcjson-dev libdw-dev libelf-dev libglib2.0-dev libiberty-dev libunwind-dev \
-              zlib1g-dev
+BUILD_DEBS += gcc libc6-dev pkg-config libcapstone-dev libcjson-dev libdw-dev libelf-dev libglib2.0-dev \
+              libiberty-dev libunwind-dev zlib1g-dev
 WANTED_DEBS = $(sort $(BUILD_DEBS) $(TEST_DEBS) $(if $(filter ci-deps,$(MAKECMDGOALS)),$(CI_DEBS)))
 
 .PHONY: deps ci-deps FORCE

@@ -8,11 +8,12 @@ APP_FLAGS := -O2 -g -D_GNU_SOURCE -D_FORTIFY_SOURCE=2 -pthread $(WARNINGS)
 PLANTED := $(BUILD)/apps/planted.o $(BUILD)/apps/steps.o
 TEST_PROGRAMS += $(patsubst testapps/c/loops/%.c,$(LOOP_APPS)/%,$(wildcard testapps/c/loops/*.c)) \
                  $(LOOP_APPS)/asio $(LOOP_APPS)/static $(LOOP_APPS)/slow_lookup.so $(LOOP_APPS)/neighbour.so \
+                 $(LOOP_APPS)/endings-unoptimised \
                  $(if $(wildcard /usr/share/cargo/registry/tokio-1*),$(if $(shell command -v cargo),$(LOOP_APPS)/tokio)) \
                  $(if $(shell command -v javac),$(LOOP_APPS)/Selecting.class) \
                  $(if $(shell command -v go),$(LOOP_APPS)/go)
 
-$(LOOP_APPS)/libuv: APP_LIBS = -luv
+$(LOOP_APPS)/libuv $(LOOP_APPS)/endings $(LOOP_APPS)/endings-unoptimised: APP_LIBS = -luv
 $(LOOP_APPS)/libevent: APP_LIBS = -levent_core
 $(LOOP_APPS)/libev: APP_LIBS = -lev
 $(LOOP_APPS)/liburing: APP_LIBS = -luring
@@ -24,6 +25,9 @@ $(PLANTED): $(BUILD)/apps/%.o: testapps/c/%.c testapps/c/planted.h
 
 $(LOOP_APPS)/%: testapps/c/loops/%.c $(PLANTED)
 	$(CC) $(APP_FLAGS) -o $@ $^ $(APP_LIBS)
+
+$(LOOP_APPS)/%-unoptimised: testapps/c/loops/%.c $(PLANTED)
+	$(CC) $(APP_FLAGS) -O0 -U_FORTIFY_SOURCE -o $@ $^ $(APP_LIBS)
 
 $(LOOP_APPS)/asio: testapps/c/loops/asio.cpp $(PLANTED)
 	$(CXX) $(APP_FLAGS) -O1 -o $@ $^

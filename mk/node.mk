@@ -8,7 +8,7 @@ $(NODE_ORACLE)/addon.node: testapps/node/oracle/addon.c testapps/node/oracle/sto
 	$(CC) $(LANGUAGE) $(WARNINGS) $(CFLAGS) -fPIC -shared -pthread -o $@ $<
 
 $(NODE_ORACLE)/probe: $(BUILD)/command/testapps/node/oracle/probe.o \
-                      $(filter $(BUILD)/command/analyzer/stacks/% %/recording/stack.o,$(COMMAND_OBJECTS))
+                      $(filter $(BUILD)/command/analyzer/stacks/% %/recording/stack.o %/common/text.o,$(COMMAND_OBJECTS))
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(SANITIZE) $(LDFLAGS) -o $@ $^ $(COMMAND_LIBS)
 

@@ -31,6 +31,9 @@ bool call_begins(SharedThread *slot, const CallName *name, Subject subject, cons
     return false;
   thread_unmark(slot);
   Mark *mark = &slot->mark;
+  if (subject.address && (subject.address_length > sizeof(struct sockaddr_storage) ||
+                          !probe_argument(subject.address, subject.address_length)))
+    subject.address = NULL;
   // Naming costs system calls, and a program's start is not tallied: there, the recorder names what it samples.
   mark->has_target = subject.address || (subject.fd >= 0 && key->kind == STRETCH_ITERATION);
   if (subject.address)
@@ -40,7 +43,7 @@ bool call_begins(SharedThread *slot, const CallName *name, Subject subject, cons
   if (key->kind == STRETCH_FIRST)
     hints_refresh(&slot->hints);
   mark->kind = MARK_CALL;
-  mark->waits_for = state.kind;
+  mark->waits_for = subject.waits_for == WAITS_FOR_LOCK ? WAITS_FOR_LOCK : state.kind;
   mark->name = *name;
   mark->fd = subject.fd;
   mark->path = (uint64_t)subject.path;
@@ -61,7 +64,7 @@ void call_ends(const FrameRecord *frame, bool has_failed) {
     return;
   const Mark *mark = &slot->mark;
   // A runtime's condition waits are for its collector or its lock, not calls that the program made.
-  bool is_runtimes_own = mark->waits_for == WAITS_FOR_LOCK && (hints_has_v8() || hints_has_python());
+  bool is_runtimes_own = mark->waits_for == WAITS_FOR_LOCK && mark->fd < 0 && (hints_has_v8() || hints_has_python());
   if (loop_current_key(slot)->kind == STRETCH_ITERATION && !is_runtimes_own) {
     uint64_t now_ns = thread_now(slot);
     const char *target = mark->has_target ? slot->target : "";

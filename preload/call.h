@@ -19,6 +19,10 @@ INLINE Subject on_fd(int fd) {
   return (Subject){.is_skipped = fd_state(fd).never_waits, .fd = fd};
 }
 
+INLINE Subject on_lock_of(int fd) {
+  return (Subject){.waits_for = WAITS_FOR_LOCK, .fd = fd};
+}
+
 INLINE Subject on_path(const char *path) {
   return (Subject){.waits_for = FD_FILE, .fd = -1, .path = path};
 }

@@ -7,6 +7,7 @@
 
 #include "common/endpoint.h"
 #include "preload/hook.h"
+#include "preload/shared.h"
 
 // Calls on a higher fd are not timed, though samples still name them.
 enum { FD_TABLE_SIZE = 1 << 17 };
@@ -16,6 +17,7 @@ typedef struct {
   uint16_t generation;        // differs from one use of the number to the next
   uint8_t kind;               // FdKind
   bool never_waits : 1;
+  bool is_udp : 1;
   bool is_key : 1;
   bool is_shared : 1; // an epoll fd that a thread other than its maker waits on
   bool is_nested : 1; // an epoll fd that its maker waits on inside a callback
@@ -45,10 +47,6 @@ bool fd_wakes_a_loop(int fd);
 // Names one life of an fd, as a key's object.
 INLINE uint64_t fd_object(int fd) {
   return 1ULL << 48 | (uint64_t)fd_state(fd).generation << 32 | (uint32_t)fd;
-}
-
-INLINE int object_fd(uint64_t object) {
-  return (int)(uint32_t)object;
 }
 
 // The object of a loop that is known by its library or its thread's name, and not by an fd.

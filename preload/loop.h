@@ -2,6 +2,7 @@
 #pragma once
 
 #include "preload/fds.h"
+#include "preload/probe.h"
 #include "preload/thread.h"
 
 typedef struct {
@@ -11,6 +12,10 @@ typedef struct {
   const CallName *name;
   const FrameRecord *frame;
 } Wait;
+
+// From a timeval or a timespec, or NULL.
+#define WAIT_SLEEPS(timeout, fraction)                                                                                 \
+  (!probe_argument(timeout, sizeof *(timeout)) || (timeout)->tv_sec || (timeout)->fraction)
 
 // The slow paths of the inline functions below.
 Key *loop_switch_key(SharedThread *slot, uint64_t object, Rank rank);

@@ -63,6 +63,11 @@ typedef struct {
   _Atomic uint32_t sampled_serial; // recorder: it has the stack of this key's wait
 } Key;
 
+// -1 for an object that has none.
+static inline int object_fd(uint64_t object) {
+  return (int)(uint32_t)object;
+}
+
 static inline bool key_outranks(const Key *rival, const Key *key) {
   if (rival->has_slept != key->has_slept)
     return rival->has_slept;

@@ -25,6 +25,7 @@ typedef struct {
   bool poll_is_hand_written; // of the last poll that was a loop's wait
   uint64_t poll_return_address;
   const FrameRecord *poll_frame;
+  const void *poll_set;
   uint64_t request_debt_ns[2]; // see thread_request_sample
   uint16_t tally_index[TALLY_INDEX_SIZE];
   NamedFd named_fds[NAMED_FD_COUNT];

@@ -1,6 +1,7 @@
 """Why a block happened: its cause, its call and target, and how its time splits."""
 
 import contextlib
+import fcntl
 import os
 import random
 import socket
@@ -28,6 +29,7 @@ def explain(lab, step, **options):
     ("await_condition:100", ("lock", "pthread_cond_clockwait", None)),
     ("run_shell:0:SECRET=x sleep 0.3", ("child_process", "system", "sleep")),
     ("read_child:0:sleep 0.3; echo", ("child_process", "read", "sleep")),
+    ("poll_event:150", ("lock", "poll", "eventfd")),
     ("nest_epoll:150", ("unknown", "epoll_wait", None)),
 ])
 def test_calls(lab, step, expected):
@@ -54,6 +56,21 @@ def test_an_open_that_waits_names_the_path(lab):
     writer.start()
     assert explain(lab, f"open_fifo:0:{fifo}") == ("file_io", "open", str(fifo))
     writer.join()
+
+
+def test_a_file_lock_is_a_lock(lab):
+    path = lab.folder / "lock"
+    with path.open("w") as held:
+        fcntl.flock(held, fcntl.LOCK_EX)
+        holder = threading.Timer(1, fcntl.flock, (held, fcntl.LOCK_UN))
+        holder.start()
+        assert explain(lab, f"lock_file:0:{path}") == ("lock", "flock", str(path))
+        holder.join()
+
+
+def test_spinning_on_a_non_blocking_socket_is_computing(lab):
+    report, planted = lab.record(built(lab, "raw"), "spin_on_socket:300")
+    assert [report.finding_of(block)["cause"] for block in planted_blocks(report, planted)] == ["cpu"]
 
 
 def test_pipe_io_names_the_fd(lab):
@@ -90,6 +107,13 @@ def test_many_callbacks_are_told_from_one_slow_one(lab):
     slow, many = (report.finding_of(block) for block in planted_blocks(report, planted))
     assert slow["cause"] == "cpu"
     assert (many["cause"], many["culprit"]["function"]) == ("many_callbacks", "serve_one")
+
+
+@pytest.mark.parametrize("loop", ["libuv", "libevent"])
+def test_many_timers_are_told_from_one_slow_one(lab, loop):
+    report, _ = lab.record(built(lab, loop), "compute:100", env={"CROWD": 1})
+    many, slow = (report.finding_of(block) for block in report.own_blocks())
+    assert (many["cause"], many["culprit"]["function"], slow["cause"]) == ("many_callbacks", "planted_work", "cpu")
 
 
 def test_time_splits_into_cpu_and_waiting(lab):

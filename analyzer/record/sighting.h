@@ -34,6 +34,7 @@ typedef struct {
   char child[64];    // the program that the call may be waiting for
   uint64_t start_ns; // 0 when not known
   Cause cause;
+  bool is_turn; // it waits for its turn at the loop, at which another thread waits
 } Call;
 
 // One sample, before it is named.

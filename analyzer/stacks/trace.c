@@ -1,5 +1,6 @@
 #include "stacks/trace.h"
 
+#include "stacks/native/flow.h"
 #include "stacks/native/merge.h"
 #include "stacks/native/target_parts.h"
 #include "stacks/runtimes.h"
@@ -112,6 +113,19 @@ NamedTrace trace_name(Trace *trace) {
     tracer->runtime->describe(&trace->runtime, named.stack, &named.description);
   named.stack = excuse_starters(named.stack, named.description.starter_count);
   return named;
+}
+
+uint64_t trace_identify_call(const Trace *trace, const Frame *caller) {
+  for (guint i = trace->walk.frames->len; i-- > 0;) {
+    const NativeFrame *frame = &g_array_index(trace->walk.frames, NativeFrame, i);
+    if (frame->address == caller->offset && frame->module && !g_strcmp0(frame->module->name, caller->module))
+      return frame->kept_registers;
+  }
+  return 0;
+}
+
+Answer trace_leads_back(const Trace *wait, const Stack *sample) {
+  return flow_leads_back(&wait->walk, sample);
 }
 
 void trace_free(Trace *trace) {

@@ -1,6 +1,7 @@
 // From a thread that stands still to one named stack, native and runtime frames in their true order.
 #pragma once
 
+#include "stacks/answer.h"
 #include "stacks/runtime.h"
 
 // Reads the stacks of one process. Counted, as traces refer to it.
@@ -33,4 +34,8 @@ bool trace_is_helper(const Trace *trace); // see RuntimeStack.is_helper
 void trace_note_call(Trace *trace, const char *name);
 // Step 3, on one other thread: the slow part, which loads symbols and debug information as it needs them.
 NamedTrace trace_name(Trace *trace);
+// Stays the same for as long as the native frame is in one call, and most likely differs in its next. 0 when not known.
+uint64_t trace_identify_call(const Trace *trace, const Frame *caller);
+// Whether a native thread that has the sample's stack can come to the wait again. On the thread of step 3.
+Answer trace_leads_back(const Trace *wait, const Stack *sample);
 void trace_free(Trace *trace);

@@ -2,6 +2,7 @@
 #include "preload/hooks/descriptors.h"
 
 #include <fcntl.h>
+#include <netinet/in.h>
 #include <stdio.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
@@ -64,13 +65,11 @@ HOOK(int, dup3, (int from, int fd, int flags)) {
   return REAL(dup3)(from, fd, flags);
 }
 
-INLINE int made_socket(int fd, int flags) {
-  fd_renew(fd, (FdState){.kind = FD_SOCKET, .never_waits = flags & SOCK_NONBLOCK});
-  return fd;
-}
-
 HOOK(int, socket, (int family, int type, int protocol)) {
-  return made_socket(REAL(socket)(family, type, protocol), type);
+  int fd = REAL(socket)(family, type, protocol);
+  bool is_udp = (family == AF_INET || family == AF_INET6) && (type & ~(SOCK_NONBLOCK | SOCK_CLOEXEC)) == SOCK_DGRAM;
+  fd_renew(fd, (FdState){.kind = FD_SOCKET, .never_waits = type & SOCK_NONBLOCK, .is_udp = is_udp});
+  return fd;
 }
 
 static void note_serving(void) {
@@ -85,7 +84,8 @@ static void note_serving(void) {
 INLINE int accepted(int fd, int flags) {
   if (fd >= 0)
     note_serving();
-  return made_socket(fd, flags);
+  fd_renew(fd, (FdState){.kind = FD_SOCKET, .never_waits = flags & SOCK_NONBLOCK});
+  return fd;
 }
 
 HOOK(int, accept, (int fd, struct sockaddr *peer, socklen_t *length)) {
@@ -125,6 +125,17 @@ HOOK(int, listen, (int fd, int backlog)) {
   return result;
 }
 
+// A UDP socket that is given a port serves as a listener does. Both families keep the port in one place.
+HOOK(int, bind, (int fd, const struct sockaddr_in *address, socklen_t length)) {
+  int result = REAL(bind)(fd, address, length);
+  FdState state = fd_state(fd);
+  if (result == 0 && state.is_udp && address->sin_port) {
+    state.kind = FD_LISTENER;
+    fd_update(fd, state);
+  }
+  return result;
+}
+
 INLINE int made_pair(int result, const int fds[2], FdKind kind, bool never_waits) {
   if (result == 0)
     fd_renew_pair(fds, kind, never_waits);
@@ -152,7 +163,7 @@ HOOK(int, eventfd, (unsigned value, int flags)) {
 
 #define CONTROLS(name)                                                                                                 \
   HOOK(int, name, (int fd, int command, long argument)) {                                                              \
-    int outcome = TIMED("fcntl", unless(command != F_SETLKW && command != F_OFD_SETLKW, on_fd(fd)), false,             \
+    int outcome = TIMED("fcntl", unless(command != F_SETLKW && command != F_OFD_SETLKW, on_lock_of(fd)), false,        \
                         REAL(name)(fd, command, argument));                                                            \
     if (outcome == 0 && command == F_SETFL)                                                                            \
       fd_set_nonblocking(fd, argument &O_NONBLOCK);                                                                    \

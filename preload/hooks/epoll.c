@@ -55,7 +55,7 @@ WAITS(epoll_wait, timeout_ms != 0, (int fd, Events events, int room, int timeout
       (fd, events, room, timeout_ms), (fd, events, room, remaining_ms(timeout_ms)))
 WAITS(epoll_pwait, timeout_ms != 0, (int fd, Events events, int room, int timeout_ms, const sigset_t *mask),
       (fd, events, room, timeout_ms, mask), (fd, events, room, remaining_ms(timeout_ms), mask))
-WAITS(epoll_pwait2, !timeout || timeout->tv_sec || timeout->tv_nsec,
+WAITS(epoll_pwait2, WAIT_SLEEPS(timeout, tv_nsec),
       (int fd, Events events, int room, const struct timespec *timeout, const sigset_t *mask),
       (fd, events, room, timeout, mask), (fd, events, room, timeout, mask))
 // clang-format on

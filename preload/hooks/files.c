@@ -71,7 +71,7 @@ ON_FD(ftruncate64, "ftruncate", (int fd, off_t size), (fd, size))
 // clang-format on
 
 HOOK(int, flock, (int fd, int operation)) {
-  return TIMED("flock", unless(operation & (LOCK_NB | LOCK_UN), on_fd(fd)), false, REAL(flock)(fd, operation));
+  return TIMED("flock", unless(operation & (LOCK_NB | LOCK_UN), on_lock_of(fd)), false, REAL(flock)(fd, operation));
 }
 
 // stdio's own writes pass no hook, and a flush is where a logger makes them.

@@ -7,6 +7,7 @@
 #include <string.h>
 #include <sys/select.h>
 
+#include "common/system.h"
 #include "common/text.h"
 #include "preload/call.h"
 #include "preload/hints.h"
@@ -62,17 +63,49 @@ static bool holds(const FdSet *set, int fd) {
   return false;
 }
 
+// The fd at a place in the set, or a negative number.
+static int fd_at(const FdSet *set, size_t at) {
+  if (set->polled)
+    return set->polled[at].fd;
+  return has_bit(set->readable, at) || has_bit(set->writable, at) ? (int)at : -1;
+}
+
 static int first_fd(const FdSet *set) {
   for (size_t at = 0; at < set->size; at++)
-    if (set->polled ? set->polled[at].fd >= 0 : has_bit(set->readable, at) || has_bit(set->writable, at))
-      return set->polled ? set->polled[at].fd : (int)at;
+    if (fd_at(set, at) >= 0)
+      return fd_at(set, at);
   return -1;
 }
 
-// A server leaves its listener out of the set while it is full. Python makes every poll from the same place.
-static bool is_same_site(SharedThread *slot, const FrameRecord *frame) {
+static const void *memory_of(const FdSet *set) {
+  return set->polled ? (const void *)set->polled : set->readable;
+}
+
+static bool can_be_read(const FdSet *set) {
+  if (set->polled)
+    return probe_argument(set->polled, set->size * sizeof *set->polled);
+  size_t size = (set->size + CHAR_BIT - 1) / CHAR_BIT;
+  return (set->readable || set->writable) && (!set->readable || probe_argument(set->readable, size)) &&
+         (!set->writable || probe_argument(set->writable, size));
+}
+
+// A server leaves its listener out of the set while it is full, and a compiler may give that case a call of its own.
+// Python makes every poll from the same place.
+static bool is_same_site(SharedThread *slot, const FdSet *set, const FrameRecord *frame) {
   const ThreadNotes *notes = thread_notes(slot);
-  return notes->poll_frame == frame && notes->poll_return_address == frame->return_address && !hints_has_python();
+  return notes->poll_frame == frame && !hints_has_python() &&
+         (notes->poll_return_address == frame->return_address || (memory_of(set) && notes->poll_set == memory_of(set)));
+}
+
+// A thread beside the main one that is woken through one fd, and has no other to serve, waits for jobs.
+static bool awaits_jobs(const FdSet *set, int fd, const FrameRecord *frame) {
+  for (size_t at = 0; at < set->size; at++) {
+    int other = fd_at(set, at);
+    if (other >= 0 && other != fd)
+      return false;
+  }
+  return fd_state(fd).kind != FD_LISTENER && !hints_has_python() && classify_caller(frame) != CALLER_LOOP &&
+         SYSTEM_CALL(gettid) != SYSTEM_CALL(getpid);
 }
 
 static uint64_t find_known_object(SharedThread *slot, const FdSet *set, const FrameRecord *frame) {
@@ -82,7 +115,7 @@ static uint64_t find_known_object(SharedThread *slot, const FdSet *set, const Fr
       return key->object;
   }
   const Key *current = loop_current_key(slot);
-  return current->rank == RANK_POLL && is_same_site(slot, frame) ? current->object : 0;
+  return current->rank == RANK_POLL && is_same_site(slot, set, frame) ? current->object : 0;
 }
 
 // Returns 0 when the wait is no loop's.
@@ -96,7 +129,7 @@ static uint64_t find_object(const FdSet *set, const FrameRecord *frame) {
   for (size_t at = 0; at < set->size; at++) {
     int fd = readable_at(set, at);
     if (fd >= 0 && fd_wakes_a_loop(fd))
-      return classify_caller(frame) == CALLER_CLIENT ? 0 : fd_object(fd);
+      return classify_caller(frame) == CALLER_CLIENT || awaits_jobs(set, fd, frame) ? 0 : fd_object(fd);
   }
   return classify_caller(frame) == CALLER_LOOP ? OBJECT_WITHOUT_FD : 0;
 }
@@ -107,12 +140,13 @@ typedef struct {
 } Poll;
 
 static Poll poll_begins(FdSet set, bool sleeps, const CallName *name, const FrameRecord *frame) {
-  if (!set.polled && !set.readable && !set.writable)
-    set.size = 0;
+  if (!can_be_read(&set))
+    set = (FdSet){0};
   uint64_t object = find_object(&set, frame);
   Key *key = object ? loop_wait_begins((Wait){object, RANK_POLL, sleeps, name, frame}) : NULL;
   SharedThread *slot = thread_slot();
-  if (key && slot && !is_same_site(slot, frame)) {
+  if (key && slot && !is_same_site(slot, &set, frame)) {
+    thread_notes(slot)->poll_set = memory_of(&set);
     thread_notes(slot)->poll_frame = frame;
     thread_notes(slot)->poll_return_address = frame->return_address;
     thread_notes(slot)->poll_is_hand_written = !hints_has_python() && classify_caller(frame) == CALLER_UNKNOWN;
@@ -142,7 +176,6 @@ enum { LARGEST_SET = 1 << 20 };
 // Programs pass the limit on open files with a set of the usual size, and the kernel reads only what is open.
 #define SELECTED                                                                                                       \
   ((FdSet){.readable = readable, .writable = writable, .size = count < 0 ? 0 : count < FD_SETSIZE ? count : FD_SETSIZE})
-#define IS_NOT_ZERO(timeout, fraction) (!(timeout) || (timeout)->tv_sec || (timeout)->fraction)
 
 typedef const struct timespec *Timeout;
 
@@ -151,15 +184,15 @@ POLLS(poll, "poll", POLLED, timeout_ms != 0, (struct pollfd *fds, nfds_t count, 
       (fds, count, timeout_ms))
 POLLS(__poll_chk, "poll", POLLED, timeout_ms != 0, (struct pollfd *fds, nfds_t count, int timeout_ms, size_t room),
       (fds, count, timeout_ms, room))
-POLLS(ppoll, "ppoll", POLLED, IS_NOT_ZERO(timeout, tv_nsec),
+POLLS(ppoll, "ppoll", POLLED, WAIT_SLEEPS(timeout, tv_nsec),
       (struct pollfd *fds, nfds_t count, Timeout timeout, const sigset_t *mask), (fds, count, timeout, mask))
-POLLS(__ppoll_chk, "ppoll", POLLED, IS_NOT_ZERO(timeout, tv_nsec),
+POLLS(__ppoll_chk, "ppoll", POLLED, WAIT_SLEEPS(timeout, tv_nsec),
       (struct pollfd *fds, nfds_t count, Timeout timeout, const sigset_t *mask, size_t room),
       (fds, count, timeout, mask, room))
-POLLS(select, "select", SELECTED, IS_NOT_ZERO(timeout, tv_usec),
+POLLS(select, "select", SELECTED, WAIT_SLEEPS(timeout, tv_usec),
       (int count, fd_set *readable, fd_set *writable, fd_set *failed, struct timeval *timeout),
       (count, readable, writable, failed, timeout))
-POLLS(pselect, "pselect", SELECTED, IS_NOT_ZERO(timeout, tv_nsec),
+POLLS(pselect, "pselect", SELECTED, WAIT_SLEEPS(timeout, tv_nsec),
       (int count, fd_set *readable, fd_set *writable, fd_set *failed, Timeout timeout, const sigset_t *mask),
       (count, readable, writable, failed, timeout, mask))
 // clang-format on

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "common/arch.h"
-#include "preload/pool/probe.h"
+#include "preload/probe.h"
 
 // Linkers put the heads within 2 KB of the mutex.
 enum { WINDOW_BYTES = 32 * 1024, WINDOW_WORDS = WINDOW_BYTES / sizeof(void *), NEARBY_STACK_BYTES = 8192 };

@@ -12,7 +12,7 @@
 #include "common/arch.h"
 #include "preload/hook.h"
 #include "preload/pool/figures.h"
-#include "preload/pool/probe.h"
+#include "preload/probe.h"
 
 // A page of its own, which the kernel wipes in a forked child.
 typedef struct {

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "preload/pool/probe.h"
+#include "preload/probe.h"
 #include "preload/thread.h"
 
 // Offsets are from the start of the request.

@@ -1,7 +1,7 @@
 #include "preload/pool/signature.h"
 
 #include "preload/hints.h"
-#include "preload/pool/probe.h"
+#include "preload/probe.h"
 
 enum {
   NEAR_WORDS = 64, // hold libuv's own frames, and the return address into its caller

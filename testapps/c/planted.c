@@ -33,6 +33,14 @@ void planted_note(const char *function, int line, double started_ms) {
     notes[note_count++] = (__typeof__(notes[0])){function, line, ms};
 }
 
+int planted_crowd(void) {
+  return getenv("CROWD") ? CROWD_SIZE : 0;
+}
+
+void planted_work(void) {
+  SPIN_UNTIL(planted_now_ms() + 0.2);
+}
+
 static void print_notes(void) {
   for (int i = 0; i < note_count; i++)
     printf("truth {\"function\": \"%s\", \"line\": %d, \"ms\": %.3f}\n", notes[i].function, notes[i].line, notes[i].ms);

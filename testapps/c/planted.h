@@ -8,11 +8,15 @@
 extern "C" {
 #endif
 
-enum { TICK_MS = 5 };
+enum { TICK_MS = 5, CROWD_SIZE = 1000 };
 
 void planted_prepare(int argc, char **argv);
 // Runs the next step if one is due. Returns false when the loop should end.
 bool planted_tick(void);
+
+// With CROWD set, how many timers a loop starts that are due together, and each call planted_work.
+int planted_crowd(void);
+void planted_work(void);
 
 double planted_now_ms(void);
 void planted_note(const char *function, int line, double started_ms);

@@ -11,6 +11,8 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/epoll.h>
+#include <sys/eventfd.h>
+#include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -89,6 +91,33 @@ NAMED static void hang(double ms, const char *text) {
 NAMED static void spin_and_exit(double ms, const char *text) {
   spin(ms, text);
   exit(0);
+}
+
+NAMED static void nap_and_exec(double ms, const char *program) {
+  nap(ms, "");
+  execlp(program, program, NULL);
+}
+
+NAMED static void lock_file(double ms, const char *path) {
+  (void)ms;
+  int fd = open(path, O_RDONLY);
+  PLANT(flock(fd, LOCK_EX));
+  close(fd);
+}
+
+NAMED static void poll_event(double ms, const char *text) {
+  (void)text;
+  struct pollfd polled = {eventfd(0, 0), POLLIN, 0};
+  PLANT(poll(&polled, 1, (int)ms));
+  close(polled.fd);
+}
+
+NAMED static void spin_on_socket(double ms, const char *text) {
+  (void)text;
+  char byte;
+  int pair[2];
+  socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, pair);
+  PLANT(while (planted_now_ms() < started_ms + ms) must(read(pair[0], &byte, 1) < 0, "read"));
 }
 
 NAMED static void sync_log(double ms, const char *path) {
@@ -286,6 +315,7 @@ Step *steps_find(const char *kind, size_t length) {
       STEP(look_up), STEP(run_shell), STEP(read_child), STEP(receive), STEP(receive_by_stdio), STEP(poll_socket),
       STEP(nest_epoll), STEP(flood_stderr), STEP(take_lock), STEP(await_condition), STEP(touch_cold_pages),
       STEP(stop_self), STEP(compute), STEP(nap_and_await), STEP(wait_for_vfork), STEP(work_and_log), STEP(die),
+      STEP(nap_and_exec), STEP(lock_file), STEP(poll_event), STEP(spin_on_socket),
   };
   // clang-format on
   for (size_t i = 0; i < sizeof STEPS / sizeof *STEPS; i++)

@@ -66,8 +66,8 @@ void episode_add(Episode *episode, const Sighting *sighting, const NamedTrace *n
                    .state = sighting->state,
                    .major_faults = sighting->major_faults,
                    .named = *named,
-                   .call_start_ns = sighting->call.start_ns,
-                   .callback = named->callback ? named->callback : sighting->batch};
+                   .awaits_turn = sighting->call.is_turn,
+                   .call_start_ns = sighting->call.start_ns};
   stack_ref(moment.named.stack);
   explain_call(&moment, &sighting->call);
   if (moment.cause == CAUSE_CPU && is_faulting(episode, &moment))
@@ -124,9 +124,9 @@ static GArray *gather_samples(const Episode *episode, const Part *part) {
                      .call = moment->call,
                      .target = moment->target,
                      .phase = moment->named.description.phase,
-                     .callbacks = callbacks_between(callback, moment->callback),
+                     .callbacks = callbacks_between(callback, moment->named.callback),
                      .cpu_ns = cpu_up_to(episode, part, i)};
-    callback = moment->callback ? moment->callback : callback;
+    callback = moment->named.callback ? moment->named.callback : callback;
     Sample *last = samples->len ? &g_array_index(samples, Sample, samples->len - 1) : NULL;
     if (last && agree(last, &sample) && !sample.callbacks) {
       last->weight_ns += sample.weight_ns;
@@ -156,10 +156,10 @@ static bool has_many_callbacks(const Episode *episode, const Part *part) {
   const Moment *first_of_callback = NULL;
   for (guint i = part->first; i < part->end; i++) {
     const Moment *moment = episode_moment(episode, i);
-    if (!moment->callback)
+    if (!moment->named.callback)
       continue;
     known++;
-    if (!first_of_callback || first_of_callback->callback != moment->callback) {
+    if (!first_of_callback || first_of_callback->named.callback != moment->named.callback) {
       first_of_callback = moment;
       callbacks++;
       uncounted = 0;

@@ -14,7 +14,7 @@ typedef struct {
   const char *call; // both are GRefStrings, or NULL
   const char *target;
   uint64_t call_start_ns;
-  uint64_t callback;
+  bool awaits_turn;
 } Moment;
 
 typedef struct {
@@ -39,6 +39,7 @@ typedef struct {
 
 typedef struct {
   const NamedTrace *wait; // NULL when not known
+  const Trace *wait_trace;
   uint64_t settled_ns;
   uint64_t listened_ns; // when the loop first listened, if that was soon enough after the episode to end a boot
   bool has_waited;

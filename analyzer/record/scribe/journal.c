@@ -90,6 +90,7 @@ static void report(Journal *journal, unsigned key, Outcome outcome) {
   }
   // A loop that is made anew, as by each asyncio.run, waits where the last one did.
   LoopFacts facts = {.wait = episode->moments->len ? keys_last_wait(&journal->keys[key]) : NULL,
+                     .wait_trace = journal->keys[key].wait_trace,
                      .settled_ns = journal->slot->settled_ns,
                      .has_waited = journal->slot->waits > 0 || !outcome.is_last,
                      .has_slept = journal->slot->keys[key].has_slept,
@@ -137,14 +138,25 @@ static bool is_wrong_guess(const Stretch *stretch, const Sighting *sighting, con
          !shapes_is_worker(stack);
 }
 
+// A loop library keeps the handle that it calls back in a register. Elsewhere only its reads tell callbacks apart.
+static NamedTrace name_sample(const Journal *journal, const Sighting *sighting) {
+  if (!sighting->trace)
+    return (NamedTrace){0};
+  trace_note_call(sighting->trace, sighting->call.name);
+  NamedTrace named = trace_name(sighting->trace);
+  const Frame *dispatch = account_runtime(journal->account) ? NULL : shapes_find_dispatch(named.stack);
+  if (!named.callback)
+    named.callback = dispatch ? trace_identify_call(sighting->trace, dispatch) : sighting->batch;
+  trace_free(sighting->trace);
+  return named;
+}
+
 static void take_sighting(void *subject, void *data) {
   Journal *journal = subject;
   const Sighting *sighting = data;
   if (!sighting->repeats) {
     stack_unref(journal->last_named.stack);
-    if (sighting->trace)
-      trace_note_call(sighting->trace, sighting->call.name);
-    journal->last_named = sighting->trace ? trace_name_and_free(sighting->trace) : (NamedTrace){0};
+    journal->last_named = name_sample(journal, sighting);
     account_check_runtime(journal->account);
   }
   for (unsigned key = 0; key < KEY_COUNT; key++) {
@@ -227,12 +239,13 @@ static void take_evidence(void *subject, void *data) {
   if (evidence->kind == EVIDENCE_WAIT) {
     KeyNotes *notes = &journal->keys[evidence->index % KEY_COUNT];
     keys_forget_wait(notes);
-    notes->unnamed_wait = evidence->trace;
+    notes->wait_trace = evidence->trace;
     journal->is_helper |= evidence->trace && trace_is_helper(evidence->trace);
     notes->wait_serial = (uint32_t)evidence->serial;
     return;
   }
-  NamedTrace named = trace_name_and_free(evidence->trace);
+  NamedTrace named = trace_name(evidence->trace);
+  trace_free(evidence->trace);
   if (evidence->kind == EVIDENCE_PARK)
     judge_park_site(journal, evidence, &named);
   else if (evidence->kind == EVIDENCE_CALLER)
@@ -287,10 +300,10 @@ static void stop(void *subject, void *data) {
     const Stretch *stretch = &closing->stretches[key];
     KeyNotes *notes = &journal->keys[key];
     if (is_plausible(stretch->start_ns, closing->cut_ns) && stretch->start_ns != notes->ended_start_ns) {
-      bool has_ended = closing->is_clean && stretch->kind == STRETCH_AFTER;
       episode_of(notes, stretch);
       keys_judge_rivals(journal->keys, journal->slot, key, stretch);
-      report(journal, key, (Outcome){has_ended ? BLOCK_ENDED : BLOCK_CUT_OFF, closing->cut_ns, .is_last = true});
+      report(journal, key,
+             (Outcome){closing->is_clean ? BLOCK_ENDED : BLOCK_CUT_OFF, closing->cut_ns, .is_last = true});
     } else if (notes->episode) {
       episode_withdraw(notes->episode);
     }

@@ -12,23 +12,15 @@ void keys_judge(KeyNotes *notes, uint64_t start_ns, Interest interest) {
   notes->judged_start_ns = start_ns;
 }
 
-NamedTrace trace_name_and_free(Trace *trace) {
-  NamedTrace named = trace_name(trace);
-  trace_free(trace);
-  return named;
-}
-
 void keys_forget_wait(KeyNotes *notes) {
-  if (notes->unnamed_wait)
-    trace_free(notes->unnamed_wait);
+  trace_free(g_steal_pointer(&notes->wait_trace));
   stack_unref(notes->wait.stack);
-  notes->unnamed_wait = NULL;
   notes->wait = (NamedTrace){0};
 }
 
 const NamedTrace *keys_last_wait(KeyNotes *notes) {
-  if (notes->unnamed_wait)
-    notes->wait = trace_name_and_free(g_steal_pointer(&notes->unnamed_wait));
+  if (notes->wait_trace && !notes->wait.stack)
+    notes->wait = trace_name(notes->wait_trace);
   return notes->wait.stack ? &notes->wait : NULL;
 }
 

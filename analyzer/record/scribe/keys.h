@@ -7,15 +7,13 @@
 // What is known of one key.
 typedef struct {
   uint32_t wait_serial;
-  Trace *unnamed_wait; // named only when needed, so that a healthy run loads no symbols
-  NamedTrace wait;
+  Trace *wait_trace;
+  NamedTrace wait; // named only when needed, so that a healthy run loads no symbols
   Episode *episode;
   uint64_t ended_start_ns; // of its last episode
   _Atomic uint64_t judged_start_ns;
   _Atomic Interest interest; // in the stretch that began then
 } KeyNotes;
-
-NamedTrace trace_name_and_free(Trace *trace);
 
 // For either thread.
 Interest keys_interest(const KeyNotes *notes, uint64_t start_ns);

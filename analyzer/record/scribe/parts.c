@@ -10,6 +10,7 @@ enum { UNDECIDED = STAGE_COUNT, NO_LOOP };
 typedef struct {
   StretchKind kind;
   bool is_last;
+  bool has_ended;
   const LoopFacts *facts;
 } Setting;
 
@@ -63,6 +64,16 @@ static Verdict judge_by_place(const Moment *moment, const Setting *setting) {
   }
 }
 
+// The code is surer than the names of its functions. A program that hangs, or is killed, has left its loop only if both
+// say so.
+static Answer is_inside_loop(const NamedTrace *sample, const Setting *setting) {
+  Answer by_name = shapes_is_inside_loop(sample, setting->facts->wait);
+  if (!setting->facts->is_native || (by_name != ANSWER_NO && !setting->has_ended))
+    return by_name;
+  Answer by_code = trace_leads_back(setting->facts->wait_trace, sample->stack);
+  return by_code != ANSWER_UNKNOWN ? by_code : setting->has_ended ? by_name : ANSWER_YES;
+}
+
 static Verdict judge_by_shape(const Moment *moment, const Setting *setting) {
   const Stack *stack = moment->named.stack;
   const NamedTrace *wait = setting->facts->wait;
@@ -88,11 +99,13 @@ static Verdict judge_by_shape(const Moment *moment, const Setting *setting) {
   // A worker's thread may go on to other work, and come back.
   if (setting->facts->is_worker && moment->named.reaches_root && !is_worker)
     return NO_LOOP;
-  Answer is_inside = wait && setting->is_last ? shapes_is_inside_loop(&moment->named, wait) : ANSWER_UNKNOWN;
+  Answer is_inside = wait && setting->is_last ? is_inside_loop(&moment->named, setting) : ANSWER_UNKNOWN;
   return is_inside == ANSWER_UNKNOWN ? UNDECIDED : is_inside == ANSWER_YES ? STAGE_RUNNING : STAGE_SHUTDOWN;
 }
 
 static Verdict judge(const Moment *moment, const Setting *setting) {
+  if (moment->awaits_turn)
+    return NO_LOOP;
   if (setting->kind == STRETCH_AFTER || !moment->named.stack)
     return UNDECIDED;
   Verdict verdict = judge_by_place(moment, setting);
@@ -127,7 +140,7 @@ static void keep_if_block(GArray *parts, Part part, Verdict verdict) {
 }
 
 GArray *parts_find(const Episode *episode, const Outcome *outcome, const LoopFacts *facts) {
-  Setting setting = {episode->stretch.kind, outcome->is_last, facts};
+  Setting setting = {episode->stretch.kind, outcome->is_last, outcome->state == BLOCK_ENDED, facts};
   GArray *parts = g_array_new(false, false, sizeof(Part));
   Part part = {.start_ns = episode->stretch.start_ns};
   Verdict verdict = presume(&setting);

@@ -59,6 +59,19 @@ bool shapes_is_dispatched(const Stack *stack) {
   return find_native(stack, DISPATCHERS) || shapes_is_worker(stack) || find_part(stack, TASKS) < stack->depth;
 }
 
+const Frame *shapes_find_dispatch(const Stack *stack) {
+  const Frame *caller = NULL;
+  for (uint32_t i = stack->depth; i-- > 0;) {
+    const Frame *frame = stack->frames[i];
+    if (caller && frame->module != caller->module)
+      return frame->origin == ORIGIN_RUNTIME ? NULL : caller;
+    if (caller ||
+        (frame->origin == ORIGIN_DEPENDENCY && frame->function && text_is_listed(frame->function, DISPATCHERS)))
+      caller = frame;
+  }
+  return NULL;
+}
+
 bool shapes_has_stepped_aside(const Stack *stack) {
   return find_part(stack, STEPS_ASIDE) < stack->depth;
 }

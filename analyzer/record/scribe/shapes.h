@@ -3,10 +3,10 @@
 
 #include "stacks/trace.h"
 
-typedef enum { ANSWER_UNKNOWN, ANSWER_YES, ANSWER_NO } Answer;
-
 // Whether it is under a loop library's dispatch, known by name. For a loop that has not waited yet.
 bool shapes_is_dispatched(const Stack *stack);
+// The frame of a shared loop library that has called one of the program's callbacks, or NULL.
+const Frame *shapes_find_dispatch(const Stack *stack);
 // Whether it is under the worker function of a loop that several threads share.
 bool shapes_is_worker(const Stack *stack);
 // Whether such a worker has handed its place to another, in order to block.

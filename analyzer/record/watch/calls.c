@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <pthread.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -81,16 +82,28 @@ static void conclude(const Watch *watch, unsigned waits_for, uint64_t since_ns, 
     text_copy(call->child, sizeof call->child, child->program);
 }
 
+// A poll in a callback passes for another loop's wait when its set holds a listener or an eventfd.
+static unsigned name_nested_wait(const Watch *watch, Call *call) {
+  const Key *key = &watch->slot->keys[watch->slot->current % KEY_COUNT];
+  int fd = key->rank == RANK_POLL ? object_fd(key->object) : -1;
+  FdKind kind = fd >= 0 ? name_fd(watch, fd, call) : FD_UNKNOWN;
+  return kind == FD_UNKNOWN ? FD_EVENT : kind;
+}
+
 Call calls_from_mark(const Watch *watch, const Mark *mark, uint64_t since_ns) {
   Call call = {.start_ns = mark->start_ns};
   text_copy(call.name, sizeof call.name, mark->name.text);
-  if (mark->kind != MARK_WAIT && mark->has_target)
+  if (mark->kind == MARK_WAIT) {
+    conclude(watch, name_nested_wait(watch, &call), since_ns, &call);
+    return call;
+  }
+  if (mark->has_target)
     text_copy(call.target, sizeof call.target, watch->slot->target);
-  else if (mark->kind != MARK_WAIT && mark->path)
+  else if (mark->path)
     read_path(watch, mark->path, &call);
-  else if (mark->kind != MARK_WAIT && mark->fd >= 0)
+  else if (mark->fd >= 0)
     name_fd(watch, mark->fd, &call);
-  conclude(watch, mark->kind == MARK_WAIT ? FD_EVENT : mark->waits_for, since_ns, &call);
+  conclude(watch, mark->waits_for, since_ns, &call);
   return call;
 }
 
@@ -99,6 +112,9 @@ static unsigned name_subject(const Watch *watch, const Syscall *row, const Sysca
   switch (row->subject) {
   case SUBJECT_FD:
     return name_fd(watch, (int)syscall->arguments[0], call);
+  case SUBJECT_LOCKED_FD:
+    name_fd(watch, (int)syscall->arguments[0], call);
+    return WAITS_FOR_LOCK;
   case SUBJECT_FIRST_PATH:
   case SUBJECT_SECOND_PATH:
     read_path(watch, syscall->arguments[row->subject == SUBJECT_SECOND_PATH], call);
@@ -113,6 +129,22 @@ static unsigned name_subject(const Watch *watch, const Syscall *row, const Sysca
   }
 }
 
+// Threads may take turns at a loop under a mutex, which the leader holds while it waits.
+static bool waits_for_the_leader(const Watch *watch, uint64_t futex) {
+  const SharedThread *slot = watch->slot;
+  uint64_t object = slot->keys[slot->current % KEY_COUNT].object;
+  GPtrArray *watches = watch->image->watches;
+  pthread_mutex_t mutex;
+  for (guint i = 0; object && i < watches->len; i++) {
+    const Watch *other = watches->pdata[i];
+    const Key *key = &other->slot->keys[other->slot->current % KEY_COUNT];
+    if (other != watch && key->object == object && !key->start_ns && read_memory(watch, futex, &mutex, sizeof mutex) &&
+        mutex.__data.__owner == other->own_tid)
+      return true;
+  }
+  return false;
+}
+
 Call calls_from_syscall(const Watch *watch, const SyscallState *syscall, ThreadState state, uint64_t since_ns) {
   Call call = {.cause = CAUSE_CPU};
   const Syscall *row = syscalls_find(syscall->number);
@@ -122,9 +154,11 @@ Call calls_from_syscall(const Watch *watch, const SyscallState *syscall, ThreadS
   } else if (syscall->number >= 0 && state != THREAD_RUNNABLE) {
     g_snprintf(call.name, sizeof call.name, "syscall %ld", syscall->number);
   }
-  // A thread that runs in a call that could wait, such as a futex wake, is not waiting.
-  if (state == THREAD_RUNNABLE && row && row->survives_stop)
+  // A thread that runs in a call that could wait, such as a futex wake or a read that finds nothing, is not waiting.
+  bool could_wait = call.cause == CAUSE_NETWORK_IO || call.cause == CAUSE_LOCK || (row && row->survives_stop);
+  if (state == THREAD_RUNNABLE && could_wait)
     return (Call){.cause = CAUSE_CPU};
+  call.is_turn = syscall->number == SYS_futex && waits_for_the_leader(watch, syscall->arguments[0]);
   if (state != THREAD_RUNNABLE && call.cause == CAUSE_CPU)
     call.cause = syscall->number < 0 ? CAUSE_PAGE_FAULTS : CAUSE_UNKNOWN;
   return call;

@@ -47,7 +47,9 @@ void image_add_thread(Image *image, SharedThread *slot, pid_t own_tid) {
   }
   // Whatever the tid, it is only ever looked up under this process's own folder.
   pid_t tid = image->is_in_other_namespace ? procfs_outer_tid(image->process_fd, own_tid) : own_tid;
-  g_ptr_array_add(image->watches, watch_open(image, slot, tid));
+  Watch *watch = watch_open(image, slot, tid);
+  watch->own_tid = own_tid;
+  g_ptr_array_add(image->watches, watch);
   thread_count++;
 }
 
@@ -77,6 +79,16 @@ void image_close(Image *image) {
   target_unref(image->target);
   g_ptr_array_unref(image->watches);
   g_free(image);
+}
+
+void images_note_survivors(void) {
+  for (GList *link = images.head; link; link = link->next) {
+    const Image *image = link->data;
+    if (image->watches->len && !image->member->has_ended && !image->shared->exit_ns)
+      scribe_post_gap(&(GapRecord){GAP_DETAIL, account_name(image->account),
+                                   "a loop outlived the command, and was followed no further",
+                                   "the recording ends with the command", "Have the command wait for the process."});
+  }
 }
 
 static uint64_t look_at(Image *image, uint64_t now_ns) {

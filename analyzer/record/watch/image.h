@@ -25,6 +25,9 @@ void image_add_thread(Image *image, SharedThread *slot, pid_t own_tid);
 // The member has ended or exec'd, or the recorder is finishing.
 void image_close(Image *image);
 
+// The recorder has been told to finish.
+void images_note_survivors(void);
+
 // Looks at every thread of every image. Returns when to look next.
 uint64_t images_look(uint64_t now_ns);
 

@@ -198,5 +198,7 @@ void run_watch(const Session *session, int listener, pid_t first_pid, const char
     uint64_t check_ns = stop_is_pending() || !members_count() ? now_ns + STOP_CHECK_NS : checkpoint_ns;
     sleep_until(sources, MIN(MIN(due_ns, answer_ns), MIN(check_ns, checkpoint_ns)));
   }
+  if (run.has_first_ended)
+    images_note_survivors();
   members_remove(true, bury);
 }

@@ -16,7 +16,7 @@ static const Syscall SYSCALLS[] = {
     ON(FD, recvfrom), ON(FD, recvmsg), ON(FD, recvmmsg), ON(FD, sendto), ON(FD, sendmsg), ON(FD, sendmmsg),
     ON(FD, connect), ON(FD, accept), ON(FD, accept4),
     ON(FD, fsync), ON(FD, fdatasync), ON(FD, sync_file_range), ON(FD, syncfs), ON(FD, ftruncate), ON(FD, fallocate),
-    ON(FD, getdents64), ON(FD, flock), ON(FD, fcntl), ON(FD, ioctl), ON(FD, fstat),
+    ON(FD, getdents64), ON(LOCKED_FD, flock), ON(LOCKED_FD, fcntl), ON(FD, ioctl), ON(FD, fstat),
     ON(SECOND_PATH, openat), ON(SECOND_PATH, newfstatat), ON(SECOND_PATH, statx), ON(SECOND_PATH, unlinkat),
     ON(SECOND_PATH, mkdirat), ON(SECOND_PATH, renameat2), ON(SECOND_PATH, readlinkat), ON(SECOND_PATH, faccessat),
     WAITS(FD_FILE, close), WAITS(FD_FILE, sync), WAITS(FD_FILE, msync), WAITS(FD_FILE, io_getevents),

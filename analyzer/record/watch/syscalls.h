@@ -3,7 +3,14 @@
 
 #include <stdbool.h>
 
-typedef enum { SUBJECT_NONE, SUBJECT_FD, SUBJECT_FIRST_PATH, SUBJECT_SECOND_PATH, SUBJECT_POLLED } SyscallSubject;
+typedef enum {
+  SUBJECT_NONE,
+  SUBJECT_FD,
+  SUBJECT_LOCKED_FD,
+  SUBJECT_FIRST_PATH,
+  SUBJECT_SECOND_PATH,
+  SUBJECT_POLLED
+} SyscallSubject;
 
 typedef struct {
   long number;

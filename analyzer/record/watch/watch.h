@@ -17,6 +17,7 @@ typedef struct Watch {
   Image *image;
   SharedThread *slot;
   ProcThread thread;
+  pid_t own_tid; // as its process sees it
   Journal *journal;
   struct Sampler *sampler;
   Followed followed[KEY_COUNT];

@@ -123,3 +123,10 @@ bool binary_read(const Binary *binary, uint64_t address, void *buffer, size_t si
   Span place = binary_locate(binary, address);
   return size <= place.size && file_read(binary->fd, place.address, buffer, size);
 }
+
+bool binary_is_stub(const Binary *binary, uint64_t address) {
+  for (guint i = 0; i < binary->stubs->len; i++)
+    if (span_holds(g_array_index(binary->stubs, Span, i), address))
+      return true;
+  return false;
+}

@@ -18,7 +18,7 @@ typedef struct {
 } SymbolTable;
 
 // What other modules learn of a binary, and keep with it. Each kind is guarded by the module that writes it.
-typedef enum { NOTES_UNWINDING, NOTES_LOOKUPS, NOTES_NAMES, NOTES_KIND_COUNT } NotesKind;
+typedef enum { NOTES_UNWINDING, NOTES_LOOKUPS, NOTES_NAMES, NOTES_INSTRUCTIONS, NOTES_KIND_COUNT } NotesKind;
 typedef struct {
   void *data;
   GDestroyNotify destroy;
@@ -65,3 +65,5 @@ bool binary_is_rewritten(const Binary *binary);
 // Where the bytes at an address lie in the file, and how many of the segment follow. The size is 0 when none do.
 Span binary_locate(const Binary *binary, uint64_t address);
 bool binary_read(const Binary *binary, uint64_t address, void *buffer, size_t size);
+// Whether the address is in a procedure linkage table.
+bool binary_is_stub(const Binary *binary, uint64_t address);

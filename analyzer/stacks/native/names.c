@@ -59,13 +59,6 @@ static Lines *open_lines(Names *names, const LinesPolicy *policy) {
   return names->lines;
 }
 
-static bool is_stub(const Binary *binary, uint64_t address) {
-  for (guint i = 0; i < binary->stubs->len; i++)
-    if (span_holds(g_array_index(binary->stubs, Span, i), address))
-      return true;
-  return false;
-}
-
 static const Frame *make_frame(Frame frame, const char *function, const SourcePlace *source) {
   frame.function = function;
   // Split DWARF has lines but no inlined calls, so another's line may belong to code inlined into the user's function.
@@ -79,7 +72,7 @@ static const Frame *make_frame(Frame frame, const char *function, const SourcePl
 
 static const Stack *make_frames(Names *names, Frame frame, const LinesPolicy *policy) {
   g_autofree char *function = NULL;
-  if (is_stub(names->binary, frame.offset)) {
+  if (binary_is_stub(names->binary, frame.offset)) {
     // The linker wrote it, so the time goes to its caller.
     function = g_strdup("[plt]");
     frame.origin = ORIGIN_RUNTIME;

@@ -9,6 +9,7 @@ enum {
   MAX_DYNAMIC_ENTRIES = 256,
   MAX_NAME_SIZE = 4096,
   MAX_CHAIN_LENGTH = 4096,
+  MAX_STUBS = 1 << 16,
   MAX_BUCKETS = 1 << 20,
   SYMBOLS_PER_READ = 2048,
   NAME_BYTES_PER_READ = 1 << 16,
@@ -26,6 +27,7 @@ typedef struct {
   SymbolTable table; // its count is known here only from DT_HASH
   HashHeader hash;
   uint64_t buckets_offset;
+  Span stub_relocations; // in the file
 } Exports;
 
 static uint32_t word_at(const Binary *binary, uint64_t offset, uint64_t index) {
@@ -52,6 +54,10 @@ static Exports read_exports(const Binary *binary) {
       exports.table.names_offset = offset;
     else if (entry->d_tag == DT_STRSZ)
       exports.table.names_size = value;
+    else if (entry->d_tag == DT_JMPREL)
+      exports.stub_relocations.address = offset;
+    else if (entry->d_tag == DT_PLTRELSZ)
+      exports.stub_relocations.size = value;
     else if (entry->d_tag == DT_HASH && offset)
       exports.table.count = word_at(binary, offset, 1);
     else if (entry->d_tag == DT_GNU_HASH && offset && file_read(binary->fd, offset, &exports.hash, sizeof(HashHeader)))
@@ -106,6 +112,21 @@ char *symbol_table_name(const Binary *binary, const SymbolTable *table, uint32_t
   ssize_t size = pread(binary->fd, name, MIN(sizeof name, table->names_size - name_offset),
                        (off_t)(table->names_offset + name_offset));
   return size > 0 && name[0] ? g_strndup(name, size) : NULL;
+}
+
+char *symbol_table_import(const Binary *binary, uint64_t word_address) {
+  Exports exports = read_exports(binary);
+  size_t count = MIN(exports.stub_relocations.size / sizeof(Elf64_Rela), MAX_STUBS);
+  g_autofree Elf64_Rela *relocations = g_new(Elf64_Rela, count);
+  if (!count || !file_read(binary->fd, exports.stub_relocations.address, relocations, count * sizeof *relocations))
+    return NULL;
+  Elf64_Sym symbol;
+  for (const Elf64_Rela *relocation = relocations; relocation < relocations + count; relocation++)
+    if (relocation->r_offset == word_address &&
+        file_read(binary->fd, exports.table.offset + ELF64_R_SYM(relocation->r_info) * sizeof symbol, &symbol,
+                  sizeof symbol))
+      return symbol_table_name(binary, &exports.table, symbol.st_name);
+  return NULL;
 }
 
 typedef struct {

@@ -13,5 +13,8 @@ void symbol_table_visit(const Binary *binary, const SymbolTable *table, bool (*v
 // NULL when it cannot be read.
 char *symbol_table_name(const Binary *binary, const SymbolTable *table, uint32_t name_offset);
 
+// The function whose address a stub of the linkage table reads from this word, or NULL. The caller frees it.
+char *symbol_table_import(const Binary *binary, uint64_t word_address);
+
 // Finds a symbol by its mangled name, and remembers the answer.
 bool symbol_table_find(Binary *binary, const char *name, SymbolScope scope, Span *symbol);

@@ -23,7 +23,7 @@ enum {
 };
 
 typedef struct {
-  uint64_t function_offset;
+  Span function;
   bool is_signal_frame;
   void *state; // libunwind's; NULL when no table covers the pc
 } Rule;
@@ -70,7 +70,7 @@ static int access_memory(G_GNUC_UNUSED unw_addr_space_t space, unw_word_t addres
     *value = read_binary(unwinding, address - binary_view.address);
     return 0;
   }
-  return capture_read(unwinding->capture, address, value, sizeof *value) ? 0 : -UNW_EINVAL;
+  return unwinding->capture && capture_read(unwinding->capture, address, value, sizeof *value) ? 0 : -UNW_EINVAL;
 }
 
 static int access_register(G_GNUC_UNUSED unw_addr_space_t space, unw_regnum_t number, unw_word_t *value, int write,
@@ -122,8 +122,9 @@ static int take_row(void *context, void *state, size_t size, unw_word_t start, u
   Unwinding *unwinding = context;
   Rule *rule = unwinding->rule;
   Span row = {start - binary_view.address, end - start};
-  if (!rule->function_offset)
-    rule->function_offset = row.address;
+  if (!rule->function.address)
+    rule->function.address = row.address;
+  rule->function.size = row.address + row.size - rule->function.address;
   if (!rule->state && span_holds(row, unwinding->address))
     rule->state = g_memdup2(state, size);
   return 0;
@@ -166,7 +167,7 @@ static GHashTable *rules_of(Binary *binary) {
   return notes->data;
 }
 
-// Guards the rules of every binary. Naming never takes it.
+// Guards the rules of every binary. Never held during slow work.
 G_LOCK_DEFINE_STATIC(rules);
 
 static void load_rule(Unwinding *unwinding) {
@@ -188,7 +189,18 @@ UnwindStep unwind_step(Binary *binary, uint64_t address, Capture *capture, Regis
   load_rule(&unwinding);
   if (unwinding.rule->state)
     guard_run(apply_rule, &unwinding);
-  UnwindStep step = {unwinding.result, unwinding.rule->function_offset};
+  UnwindStep step = {unwinding.result, unwinding.rule->function.address};
   G_UNLOCK(rules);
   return step;
+}
+
+Span unwind_function_at(Binary *binary, uint64_t address) {
+  uint8_t window[WINDOW_SIZE];
+  Registers registers = {.known = 1 << REGISTER_PC | 1 << REGISTER_SP};
+  Unwinding unwinding = {binary, address, .registers = &registers, .window_bytes = window};
+  G_LOCK(rules);
+  load_rule(&unwinding);
+  Span function = unwinding.rule->function;
+  G_UNLOCK(rules);
+  return function;
 }

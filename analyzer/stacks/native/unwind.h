@@ -19,3 +19,6 @@ typedef struct {
 // `address` is the ELF address of the pc, less one if that is a return address. Unless the step is stuck or at the
 // root, the registers become the caller's.
 UnwindStep unwind_step(Binary *binary, uint64_t address, Capture *capture, Registers *registers);
+
+// The code that the table's entry for the address covers. Empty when there is none.
+Span unwind_function_at(Binary *binary, uint64_t address);

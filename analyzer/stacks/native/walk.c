@@ -48,6 +48,16 @@ static void leave_signal_stack(Walker *walker) {
     g_array_index(walker->walk.frames, NativeFrame, i).stack_end = 0;
 }
 
+static uint64_t hash_kept(const Registers *registers) {
+  if ((registers->known & CALLEE_SAVED_REGISTERS) != CALLEE_SAVED_REGISTERS)
+    return 0;
+  uint64_t hash = 0;
+  for (int number = 0; number < REGISTER_COUNT; number++)
+    if (CALLEE_SAVED_REGISTERS >> number & 1)
+      hash = (hash ^ registers->values[number]) * 0x9E3779B97F4A7C15ULL;
+  return hash | 1ULL << 63;
+}
+
 static UnwindResult step(Walker *walker) {
   uint64_t pc = walker->registers.values[REGISTER_PC] - walker->after_call;
   uint64_t sp = walker->registers.values[REGISTER_SP];
@@ -55,6 +65,7 @@ static UnwindResult step(Walker *walker) {
   if (!code.module && !code.generated)
     return UNWIND_STUCK;
   NativeFrame frame = frame_at(code.module, pc);
+  frame.kept_registers = hash_kept(&walker->registers);
   UnwindStep taken = {UNWIND_STUCK};
   if (code.module && code.module->binary)
     taken = unwind_step(code.module->binary, frame.address, walker->capture, &walker->registers);

@@ -13,6 +13,7 @@ typedef struct {
   uint64_t function_offset;
   // Runtime frames below this stack address are inner to this frame. Where the frame's size is not known, it is sp.
   uint64_t stack_end;
+  uint64_t kept_registers; // a hash of those that calls preserve; 0 unless all are known
 } NativeFrame;
 
 typedef struct {

@@ -20,6 +20,7 @@
 #include <string>
 #include <sys/epoll.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/time.h>
@@ -60,6 +61,8 @@ static void errnos() {
   char byte;
   struct stat status;
   const char *volatile nowhere = reinterpret_cast<const char *>(8);
+  void *volatile nothing = reinterpret_cast<void *>(8);
+  int socket_fd = socket(AF_UNIX, SOCK_STREAM, 0);
   for (int round = 0; round < 20; round++) {
     errno = 4242;
     turn_and_spin(3);
@@ -70,6 +73,9 @@ static void errnos() {
     SHOW(stat("/", &status));
     SHOW(usleep(2000));
     SHOW(poll(nullptr, 0, 1));
+    SHOW(poll(static_cast<pollfd *>(nothing), 1, 1));
+    SHOW(select(5, static_cast<fd_set *>(nothing), nullptr, nullptr, nullptr));
+    SHOW(connect(socket_fd, static_cast<sockaddr *>(nothing), 16));
     SHOW(epoll_wait(999, reinterpret_cast<epoll_event *>(&status), 1, 0));
     SHOW(close(open("/dev/null", O_RDONLY)));
     SHOW(waitpid(-1, nullptr, 0));

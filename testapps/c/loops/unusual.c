@@ -1,4 +1,5 @@
 // Loops that are easy to misjudge, and threads that only look like loops. SHAPE names one.
+#include <arpa/inet.h>
 #include <poll.h>
 #include <pthread.h>
 #include <stdlib.h>
@@ -184,6 +185,66 @@ static void made_by_another_thread(void) {
   pthread_join(thread, NULL);
 }
 
+// It leaves its listener out of the set for a while, in a call of its own, as a compiler may have it do.
+static void full_server(void) {
+  int pair[2];
+  socketpair(AF_UNIX, SOCK_STREAM, 0, pair);
+  struct pollfd polled[] = {{pair[0], POLLIN, 0}, {eventfd(0, 0), POLLIN, 0}};
+  for (int turn = 0; turn < 2 * SLOW_MS / TICK_MS; turn++) {
+    if (turn > 3 && turn < SLOW_MS / TICK_MS)
+      ppoll(polled, 1, &(struct timespec){0, TICK_MS * 1000000L}, NULL);
+    else
+      poll(polled, 2, TICK_MS);
+  }
+  while (planted_tick())
+    poll(polled, 2, TICK_MS);
+}
+
+static void udp_server(void) {
+  struct sockaddr_in address = {AF_INET, 0, {htonl(INADDR_LOOPBACK)}, {0}};
+  struct pollfd polled = {socket(AF_INET, SOCK_DGRAM, 0), POLLIN, 0};
+  uint16_t port = 20000;
+  do
+    address.sin_port = htons(port++);
+  while (bind(polled.fd, (struct sockaddr *)&address, sizeof address) < 0);
+  do
+    poll(&polled, 1, TICK_MS);
+  while (planted_tick());
+}
+
+static void *do_jobs(void *unused) {
+  struct pollfd polled = {eventfd(1, 0), POLLIN, 0};
+  while (poll(&polled, 1, -1) > 0)
+    usleep(40000);
+  return unused;
+}
+
+static void job_thread(void) {
+  pthread_t worker;
+  pthread_create(&worker, NULL, do_jobs, NULL);
+  run_own_loop(NULL);
+}
+
+static void *follow(void *epoll_fd) {
+  static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
+  for (;;) {
+    pthread_mutex_lock(&turn);
+    wait_on(*(int *)epoll_fd, 60);
+    pthread_mutex_unlock(&turn);
+    usleep(100);
+  }
+  return NULL;
+}
+
+static void leader_and_followers(void) {
+  static int epoll_fd;
+  epoll_fd = epoll_create1(0);
+  pthread_t thread;
+  for (int i = 0; i < 3; i++)
+    pthread_create(&thread, NULL, follow, &epoll_fd);
+  run_own_loop(NULL);
+}
+
 int main(int argc, char **argv) {
   // clang-format off
 #define SHAPE(name) {#name, name}
@@ -194,6 +255,7 @@ int main(int argc, char **argv) {
       SHAPE(slow_start), SHAPE(slow_exit), SHAPE(slow_exit_after_close), SHAPE(zero_timeout), SHAPE(abandoned_loop),
       SHAPE(helper_epoll), SHAPE(client_thread), SHAPE(in_thread), SHAPE(in_fork), SHAPE(in_daemon), SHAPE(bare_poll),
       SHAPE(saturated), SHAPE(wrapped_wait), SHAPE(closed_listener), SHAPE(made_by_another_thread),
+      SHAPE(full_server), SHAPE(udp_server), SHAPE(job_thread), SHAPE(leader_and_followers),
   };
   // clang-format on
   planted_prepare(argc, argv);

@@ -19,6 +19,10 @@ static inline bool extent_holds(Extent extent, uintptr_t address) {
 // Makes a system call for each page.
 bool probe_is_readable(const void *address, size_t size);
 
+// For a pointer that the program gives the kernel, which would refuse a bad one with EFAULT. Remembers the last few
+// answers, as a loop passes the same memory each time.
+bool probe_argument(const void *address, size_t size);
+
 // The loaded file that holds the address, and the code in that file. Both are empty when there is none.
 Extent probe_module(uintptr_t address);
 Extent probe_code(uintptr_t address);

@@ -1,4 +1,4 @@
-#include "preload/pool/probe.h"
+#include "preload/probe.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "common/system.h"
+#include "preload/process.h"
 
 bool probe_is_readable(const void *address, size_t size) {
   enum { NO_SUCH_ACTION = -1, MASK_SIZE = 8 };
@@ -16,6 +17,22 @@ bool probe_is_readable(const void *address, size_t size) {
     if (SYSTEM_CALL(rt_sigprocmask, NO_SUCH_ACTION, page * PAGE_BYTES, NULL, MASK_SIZE) != -EINVAL)
       return false;
   return first_page && first_page <= last_page;
+}
+
+bool probe_argument(const void *address, size_t size) {
+  enum { REMEMBERED = 4 };
+  static __thread Extent readable[REMEMBERED];
+  static __thread unsigned oldest;
+  uintptr_t start = (uintptr_t)address;
+  for (const Extent *known = readable; known < readable + REMEMBERED; known++)
+    if (extent_holds(*known, start) && extent_holds(*known, start + size - 1))
+      return true;
+  if (!address || !size || !settings.is_recorded || !probe_is_readable(address, size))
+    return false;
+  uintptr_t first = start / PAGE_BYTES * PAGE_BYTES;
+  uintptr_t end = ((start + size - 1) / PAGE_BYTES + 1) * PAGE_BYTES;
+  readable[oldest++ % REMEMBERED] = (Extent){first, end - first};
+  return true;
 }
 
 Extent probe_module(uintptr_t address) {
