@@ -143,7 +143,8 @@ def test_waiting_for_the_gil(lab, python, loop):
 
 @both_loops
 @pytest.mark.parametrize("scene", ["two_runs", "one_loop_twice", "unclosed_loop", "slow_start_and_exit",
-                                   "client_thread", "process_pool", "loop_in_a_thread"])
+                                   "client_thread", "process_pool", "loop_in_a_thread",
+                                   "selector_in_an_executor", "mock_server_thread", "loop_after_a_selector"])
 def test_only_the_guilty_are_accused(lab, loop, scene):
     report, (truth,) = lab.record(SYSTEM_PYTHON, lab.app("python/innocent.py"), loop, scene)
     block, _ = find_block(report, truth)
@@ -160,6 +161,15 @@ def test_a_pause_between_runs_is_no_block(lab, python):
 def test_a_server_with_its_own_loop(lab, selector):
     report, (truth,) = lab.record(SYSTEM_PYTHON, lab.app("python/own_loop.py"), selector)
     assert report.own_blocks() == [find_block(report, truth)[0]]
+
+
+@pytest.mark.parametrize("threads, role", [(None, "helper"), ("python3", "main")])
+def test_a_selector_on_a_thread_is_a_loop_only_when_it_is_named(lab, threads, role):
+    program = "import runpy, sys, threading; threading.Thread(target=runpy.run_path, args=[sys.argv.pop()]).start()"
+    report, _ = lab.record(SYSTEM_PYTHON, "-c", program, "EpollSelector", lab.app("python/own_loop.py"),
+                           env={"PYTHONPATH": lab.app("python"), "LOOPSPY_THREADS": threads})
+    assert [loop["role"] for loop in report["loops"] if loop["tid"] != loop["pid"]] == [role]
+    assert len(report.own_blocks()) == (role == "main")
 
 
 @both_loops

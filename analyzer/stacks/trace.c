@@ -82,6 +82,10 @@ bool trace_is_helper(const Trace *trace) {
   return trace->runtime.is_helper;
 }
 
+bool trace_may_be_bare(const Trace *trace) {
+  return trace->runtime.may_be_bare;
+}
+
 void trace_note_call(Trace *trace, const char *name) {
   trace->runtime.call = name;
 }
@@ -102,6 +106,18 @@ static const Stack *excuse_starters(const Stack *stack, uint32_t count) {
   return result;
 }
 
+// Takes the stack.
+static const Stack *add_holder(const Stack *stack, const GArray *holder) {
+  g_autoptr(GPtrArray) frames = g_ptr_array_new();
+  for (guint i = 0; i < holder->len; i++)
+    g_ptr_array_add(frames, (void *)frame_intern(&g_array_index(holder, RuntimeFrame, i).frame));
+  for (uint32_t i = 0; i < stack->depth; i++)
+    g_ptr_array_add(frames, (void *)stack->frames[i]);
+  const Stack *result = stack_intern((const Frame *const *)frames->pdata, frames->len);
+  stack_unref(stack);
+  return result;
+}
+
 NamedTrace trace_name(Trace *trace) {
   Tracer *tracer = trace->tracer;
   if (tracer->runtime && tracer->runtime->refine)
@@ -112,6 +128,8 @@ NamedTrace trace_name(Trace *trace) {
   if (tracer->runtime)
     tracer->runtime->describe(&trace->runtime, named.stack, &named.description);
   named.stack = excuse_starters(named.stack, named.description.starter_count);
+  if (named.description.blames_holder)
+    named.stack = add_holder(named.stack, trace->runtime.holder);
   return named;
 }
 
@@ -134,6 +152,7 @@ void trace_free(Trace *trace) {
   capture_free(trace->capture);
   g_clear_pointer(&trace->runtime.frames, g_array_unref);
   g_clear_pointer(&trace->runtime.resumes, g_array_unref);
+  g_clear_pointer(&trace->runtime.holder, g_array_unref);
   walk_clear(&trace->walk);
   tracer_unref(trace->tracer);
   g_free(trace);

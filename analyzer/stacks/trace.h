@@ -29,7 +29,8 @@ typedef struct {
   Description description;
 } NamedTrace;
 
-bool trace_is_helper(const Trace *trace); // see RuntimeStack.is_helper
+bool trace_is_helper(const Trace *trace);   // see RuntimeStack.is_helper
+bool trace_may_be_bare(const Trace *trace); // see RuntimeStack.may_be_bare
 // A hooked call has no frame, so it is told apart. The name must last until trace_name returns.
 void trace_note_call(Trace *trace, const char *name);
 // Step 3, on one other thread: the slow part, which loads symbols and debug information as it needs them.

@@ -11,16 +11,16 @@ may_start = threading.Event()
 
 def hog():
     may_start.wait()
-    re.match("^(a+)+$", "a" * 22 + "!")
+    re.match("^(a+)+$", "a" * 22 + "!")  # blocks
 
 
 def victim():
     may_start.set()
-    time.sleep(0.005)  # blocks
+    time.sleep(0.005)
 
 
 async def main():
-    await planted.run(victim)
+    await planted.run(victim, culprit=hog)
 
 
 threading.Thread(target=hog).start()

@@ -6,7 +6,9 @@ Usage: innocent.py LOOP SCENE
 import asyncio
 import atexit
 import concurrent.futures
+import http.server
 import multiprocessing
+import selectors
 import socket
 import sys
 import threading
@@ -115,6 +117,49 @@ def one_loop_in_a_child():
     loop.run_until_complete(idle())
     time.sleep(PAUSE_S)
     run(loop, idle)
+
+
+def select_and_sleep():
+    ours, theirs = socket.socketpair()
+    with ours, theirs, selectors.DefaultSelector() as selector:
+        selector.register(ours, selectors.EVENT_READ)
+        for timeout in (0, 0.05, 0.05):
+            selector.select(timeout)
+            time.sleep(PAUSE_S / 2)
+
+
+def selector_in_an_executor():
+    async def main():
+        await asyncio.to_thread(select_and_sleep)
+        await last()
+
+    run(new_loop(kind), main)
+
+
+def loop_after_a_selector():
+    """One worker runs both, and only the second is a loop."""
+    with concurrent.futures.ThreadPoolExecutor(1) as pool:
+        pool.submit(select_and_sleep).result()
+        pool.submit(lambda: run(new_loop(kind), last)).result()
+
+
+class SlowMock(http.server.BaseHTTPRequestHandler):
+    def do_GET(self):
+        time.sleep(PAUSE_S)
+
+
+def mock_server_thread():
+    async def main():
+        await idle()
+        reader, writer = await asyncio.open_connection(*mock.server_address)
+        writer.write(b"GET / HTTP/1.0\r\n\r\n")
+        await reader.read()
+        writer.close()
+        await last()
+
+    mock = http.server.HTTPServer(("127.0.0.1", 0), SlowMock)
+    threading.Thread(target=mock.serve_forever, daemon=True).start()
+    run(new_loop(kind), main)
 
 
 def loop_in_a_thread():

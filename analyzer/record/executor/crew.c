@@ -29,13 +29,15 @@ static Hand *take_hand(Crew *crew, PythonThread thread, uint64_t now_ns) {
   return g_memdup2(&(Hand){.thread = thread, .found_ns = now_ns}, sizeof(Hand));
 }
 
-static void examine(Hand *hand, const Heap *heap, uint64_t now_ns) {
+static void examine(Crew *crew, Hand *hand, const Heap *heap, uint64_t now_ns) {
   if (hand->worker.queue || now_ns < hand->next_exam_ns)
     return;
   if (!worker_read(heap, hand->thread.state, &hand->worker))
     hand->worker = (Worker){0};
+  const char *other_pool = hand->worker.queue ? NULL : worker_of_other_pool(heap, hand->thread.state);
+  crew->other_pool = other_pool ?: crew->other_pool;
   uint64_t age_ns = now_ns - hand->found_ns;
-  hand->next_exam_ns = age_ns < OLDEST_EXAM_NS ? now_ns + age_ns / 2 : UINT64_MAX;
+  hand->next_exam_ns = age_ns < OLDEST_EXAM_NS && !other_pool ? now_ns + age_ns / 2 : UINT64_MAX;
 }
 
 static GHashTable *group_by_queue(GHashTable *hands) {
@@ -74,7 +76,7 @@ static bool read_hands(Crew *crew, const Heap *heap, uint64_t now_ns) {
   GHashTable *hands = new_hands();
   for (guint i = 0; i < threads->len; i++) {
     Hand *hand = take_hand(crew, g_array_index(threads, PythonThread, i), now_ns);
-    examine(hand, heap, now_ns);
+    examine(crew, hand, heap, now_ns);
     hand->item = worker_item(heap, &hand->worker);
     hand->holds_gil = thread_holds_gil(heap, hand->thread.state);
     g_hash_table_insert(hands, GSIZE_TO_POINTER(hand->thread.id), hand);

@@ -14,8 +14,9 @@ typedef struct {
 } Hand;
 
 typedef struct {
-  GHashTable *hands;  // by PythonThread.id
-  uint64_t newest_ns; // when a thread was last found
+  GHashTable *hands;      // by PythonThread.id
+  uint64_t newest_ns;     // when a thread was last found
+  const char *other_pool; // see worker_of_other_pool; of the latest such thread, until the caller clears it
 } Crew;
 
 void crew_init(Crew *crew);

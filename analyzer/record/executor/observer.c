@@ -117,11 +117,22 @@ static void note_if_denied(Observation *observation) {
                  "`loopspy doctor` shows what stands in the way.");
 }
 
+static void note_other_pool(Observation *observation) {
+  const char *owner = g_steal_pointer(&observation->crew.other_pool);
+  if (!owner)
+    return;
+  g_autofree char *what = g_strdup_printf("%s's thread pool was not observed", owner);
+  observed_gap(observation->process, GAP_POOL, what,
+               "of Python's pools, only ThreadPoolExecutor has a queue that loopspy reads",
+               "To limit the waits of such jobs, give them to a ThreadPoolExecutor, as asyncio.to_thread does.");
+}
+
 typedef enum { NEED_NONE, NEED_ANOTHER_LOOK, NEED_STEADY_LOOKS } Need;
 
 static Need look_once(Observation *observation, uint64_t now_ns) {
   g_autoptr(GHashTable) crews =
       crew_update(&observation->crew, &observation->interpreter, observation->process->target, now_ns);
+  note_other_pool(observation);
   Activity activity = observation->activity;
   if (crews) {
     activity = look_at_pools(observation, crews, look_at(now_ns, observation->looked_ns));

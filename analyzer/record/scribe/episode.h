@@ -44,6 +44,7 @@ typedef struct {
   uint64_t listened_ns; // when the loop first listened, if that was soon enough after the episode to end a boot
   bool has_waited;
   bool is_native;
+  bool is_own_loop; // see Drivers
   bool has_object;
   bool has_slept;
   bool is_worker; // the thread has been seen under the worker function of a shared loop

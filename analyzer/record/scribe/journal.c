@@ -6,6 +6,7 @@
 #include "common/text.h"
 #include "record/scribe/boot.h"
 #include "record/scribe/counters.h"
+#include "record/scribe/drivers.h"
 #include "record/scribe/keys.h"
 #include "record/scribe/scribe.h"
 #include "record/scribe/shapes.h"
@@ -21,6 +22,7 @@ struct Journal {
   NamedTrace last_named;
   Counters *counters;
   Boot *boot;
+  Drivers drivers;
   int64_t loop_id; // -1 until its record is sent
   Role sent_role;
   _Atomic bool is_helper;
@@ -31,13 +33,16 @@ bool journal_is_behind(void) {
   return scribe_backlog() > MOST_BACKLOG;
 }
 
+static bool is_main_thread(const Journal *journal) {
+  return journal->tid == target_pid(account_observed(journal->account)->target);
+}
+
 Role journal_role(const Journal *journal) {
   if (journal->is_helper)
     return ROLE_HELPER;
   const RuntimeReader *runtime = account_runtime(journal->account);
   RuntimeHints hints = journal->slot->hints;
-  bool is_main_thread = journal->tid == target_pid(account_observed(journal->account)->target);
-  return runtime ? runtime->role(&hints, is_main_thread, journal->slot->serves) : ROLE_MAIN;
+  return runtime ? runtime->role(&hints, is_main_thread(journal), journal->slot->serves) : ROLE_MAIN;
 }
 
 Interest journal_interest(const Journal *journal, unsigned key, uint64_t start_ns) {
@@ -47,7 +52,7 @@ Interest journal_interest(const Journal *journal, unsigned key, uint64_t start_n
 // Sends the loop's record if it is new or has changed.
 static uint32_t loop_id(void *subject) {
   Journal *journal = subject;
-  Role role = journal_role(journal);
+  Role role = drivers_deny_loop(&journal->drivers, journal->slot->serves) ? ROLE_HELPER : journal_role(journal);
   if (role != ROLE_HELPER)
     accounts_note_loop(journal->slot->waits > 0);
   if (journal->loop_id >= 0 && role == journal->sent_role)
@@ -95,6 +100,7 @@ static void report(Journal *journal, unsigned key, Outcome outcome) {
                      .has_waited = journal->slot->waits > 0 || !outcome.is_last,
                      .has_slept = journal->slot->keys[key].has_slept,
                      .is_native = !account_runtime(journal->account),
+                     .is_own_loop = journal->drivers.is_own_loop,
                      .has_object = journal->slot->keys[key].object != 0,
                      .is_shared = episode->stretch.kind == STRETCH_PARK && has_other_waiter(journal, key)};
   facts.is_worker = journal->has_been_worker || (facts.wait && shapes_is_worker(facts.wait->stack));
@@ -158,6 +164,7 @@ static void take_sighting(void *subject, void *data) {
     stack_unref(journal->last_named.stack);
     journal->last_named = name_sample(journal, sighting);
     account_check_runtime(journal->account);
+    drivers_note_sample(&journal->drivers, &journal->last_named);
   }
   for (unsigned key = 0; key < KEY_COUNT; key++) {
     const Stretch *stretch = &sighting->stretches[key];
@@ -242,6 +249,8 @@ static void take_evidence(void *subject, void *data) {
     notes->wait_trace = evidence->trace;
     journal->is_helper |= evidence->trace && trace_is_helper(evidence->trace);
     notes->wait_serial = (uint32_t)evidence->serial;
+    if (evidence->trace)
+      drivers_note_wait(&journal->drivers, trace_may_be_bare(evidence->trace) ? keys_last_wait(notes) : NULL);
     return;
   }
   NamedTrace named = trace_name(evidence->trace);
@@ -272,6 +281,9 @@ static void start(void *subject, void *unused) {
   (void)unused;
   Journal *journal = subject;
   g_ptr_array_add(account_journals(journal->account), journal);
+  char name[THREAD_NAME_SIZE];
+  text_copy(name, sizeof name, journal->slot->name);
+  journal->drivers = drivers_of_thread(is_main_thread(journal), name);
 }
 
 Journal *journal_open(Account *account, SharedThread *slot, pid_t tid) {

@@ -37,6 +37,8 @@ static Verdict judge_outside(const Setting *setting) {
   // A runtime that does not know this loop's wait for one cannot say that the thread is outside it. A loop that
   // has never slept gave no chance to see its wait, and is no server.
   const NamedTrace *wait = setting->facts->wait;
+  if (wait && wait->description.is_bare_wait && !setting->facts->is_own_loop)
+    return NO_LOOP;
   if (wait ? wait->description.place != PLACE_CALLBACK : setting->facts->has_slept)
     return UNDECIDED;
   return setting->is_last ? STAGE_SHUTDOWN : NO_LOOP;

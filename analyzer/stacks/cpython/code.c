@@ -50,6 +50,8 @@ static uint32_t fingerprint(const Heap *heap, uint64_t address, const char *name
   return is_anonymous || (!field && takes_self(heap, address)) ? mix(hash, hash_body(heap, address)) : hash;
 }
 
+enum { CO_COROUTINE = 0x80 };
+
 Code *code_read(const Heap *heap, uint64_t address) {
   const Layout *layout = heap->interpreter->layout;
   if (!object_is(heap, address, TYPE_CODE))
@@ -62,6 +64,7 @@ Code *code_read(const Heap *heap, uint64_t address) {
       .name = g_intern_string(name),
       .file = g_intern_string(file),
       .fingerprint = fingerprint(heap, address, name),
+      .is_coroutine = heap_int(heap, address + layout->code.flags) & CO_COROUTINE,
       .first_line = heap_int(heap, address + layout->code.first_line),
       .line_table = bytes_read(heap, heap_word(heap, address + layout->code.line_table), MAX_LINE_TABLE_SIZE),
   };

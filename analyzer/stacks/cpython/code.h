@@ -7,6 +7,7 @@ typedef struct {
   const char *name; // interned
   const char *file; // interned
   uint32_t fingerprint;
+  bool is_coroutine;
   int32_t first_line;
   GByteArray *line_table; // may be NULL
 } Code;

@@ -15,10 +15,28 @@ typedef struct {
 #define MARKS(...) ((const Mark[]){__VA_ARGS__, {.language = LANGUAGE_COUNT}})
 
 static const Mark *const any_python = MARKS({.language = LANGUAGE_PYTHON});
-static const Mark *const dispatch =
-    MARKS({LANGUAGE_PYTHON, "run_forever", "*/asyncio/base_events.py"},
-          {LANGUAGE_PYTHON, "_run_once", "*/asyncio/base_events.py"}, {LANGUAGE_PYTHON, "_run", "*/asyncio/events.py"},
-          {LANGUAGE_NATIVE, NULL, "loop.cpython-*.so"});
+static const Mark *const dispatch = MARKS(
+    {LANGUAGE_PYTHON, "run_forever", "*/asyncio/base_events.py"},
+    {LANGUAGE_PYTHON, "_run_once", "*/asyncio/base_events.py"}, {LANGUAGE_PYTHON, "_run", "*/asyncio/events.py"},
+    {LANGUAGE_NATIVE, NULL, "loop.cpython-*.so"}, {LANGUAGE_PYTHON, "run", "*/twisted/internet/base.py"},
+    {LANGUAGE_PYTHON, "mainLoop", "*/twisted/internet/base.py"}, {LANGUAGE_PYTHON, "run", "*/trio/_core/_run.py"});
+// Frameworks whose callbacks do not run under their wait's callers.
+static const Mark *const other_framework =
+    MARKS({LANGUAGE_PYTHON, NULL, "*/eventlet/hubs/*"}, {LANGUAGE_PYTHON, NULL, "*/gevent/hub.py"},
+          {LANGUAGE_PYTHON, NULL, "*/curio/kernel.py"}, {LANGUAGE_PYTHON, NULL, "*/tornado/ioloop.py"},
+          {LANGUAGE_PYTHON, NULL, "*/twisted/internet/*"});
+// A forked worker still has the frames of its master under its own.
+static const Mark *const supervisor = MARKS({LANGUAGE_PYTHON, "run", "*/gunicorn/arbiter.py"});
+static const Mark *const supervised = MARKS({LANGUAGE_PYTHON, "spawn_worker", "*/gunicorn/arbiter.py"});
+static const Mark *const importing = MARKS({LANGUAGE_PYTHON, NULL, "<frozen importlib._bootstrap>"},
+                                           {LANGUAGE_PYTHON, NULL, "*/importlib/_bootstrap.py"});
+// These run the application's factory and its hooks before the server listens.
+static const Mark *const boot =
+    MARKS({LANGUAGE_PYTHON, "load", "*/uvicorn/config.py"}, {LANGUAGE_PYTHON, NULL, "*/uvicorn/lifespan/*"},
+          {LANGUAGE_PYTHON, "handle_lifespan", "*/hypercorn/*"}, {LANGUAGE_PYTHON, "_run_app", "*/aiohttp/web.py"},
+          {LANGUAGE_PYTHON, "setup", "*/aiohttp/web_runner.py"}, {LANGUAGE_PYTHON, "_run", "*/aiohttp/worker.py"});
+static const Mark *const test_runner =
+    MARKS({LANGUAGE_PYTHON, NULL, "*/_pytest/*"}, {LANGUAGE_PYTHON, NULL, "*/unittest/case.py"});
 static const Mark *const finalising =
     MARKS({LANGUAGE_NATIVE, "Py_Finalize*", NULL}, {LANGUAGE_NATIVE, "_Py_Finalize*", NULL},
           {LANGUAGE_NATIVE, "exit", NULL}, {LANGUAGE_PYTHON, "_shutdown", "*/threading.py"});
@@ -115,6 +133,15 @@ static void describe_call(const Stack *stack, uint32_t end, Notes notes, Descrip
   description->cause = runs_child ? CAUSE_CHILD_PROCESS : in_c.cause;
 }
 
+static Origin best_origin(const Stack *stack, uint32_t end) {
+  uint32_t culprit = find_culprit(stack, end);
+  return culprit < end ? stack->frames[culprit]->origin : ORIGIN_RUNTIME;
+}
+
+static bool calls_select(Notes notes) {
+  return notes.callee && g_str_has_prefix(g_quark_to_string(notes.callee), "select.");
+}
+
 static Place place_without_dispatch(const Stack *stack, Notes notes) {
   if (has(stack, finalising))
     return PLACE_EXITING;
@@ -122,8 +149,33 @@ static Place place_without_dispatch(const Stack *stack, Notes notes) {
   bool is_whole =
       notes.reaches_root && has(stack, any_python) && is_marked(stack->frames[stack->depth - 1], native_root);
   // A server that waits by itself is its own loop.
-  bool selects = has(stack, selector) || (notes.callee && g_str_has_prefix(g_quark_to_string(notes.callee), "select."));
-  return is_whole && !selects ? PLACE_OUTSIDE : PLACE_UNKNOWN;
+  return is_whole && !has(stack, selector) && !calls_select(notes) ? PLACE_OUTSIDE : PLACE_UNKNOWN;
+}
+
+// Imports, and a framework's work. A coroutine of the user's may be anything, and a plain callback or a test is the
+// program's work wherever it stands.
+static bool may_be_boot(const Stack *stack, uint32_t loop, Notes notes) {
+  if (!notes.is_in_task || has(stack, test_runner))
+    return false;
+  return innermost(stack, importing) < loop || innermost(stack, boot) < loop || best_origin(stack, loop) != ORIGIN_USER;
+}
+
+// The line where a loop gave up the GIL is innocent, unless it was computing too.
+static bool is_holder_to_blame(const GArray *holder, const Stack *stack, uint32_t loop, Notes notes) {
+  Origin own = best_origin(stack, loop);
+  if (own == ORIGIN_USER && !notes.callee)
+    return false;
+  for (guint i = 0; holder && i < holder->len; i++)
+    if (g_array_index(holder, RuntimeFrame, i).frame.origin <= MIN(own, ORIGIN_DEPENDENCY))
+      return true;
+  return false;
+}
+
+bool python_may_wait_bare(const GArray *frames, Notes notes) {
+  for (guint i = 0; i < frames->len; i++)
+    if (is_marked(&g_array_index(frames, RuntimeFrame, i).frame, dispatch))
+      return false;
+  return calls_select(notes) || (frames->len && is_marked(&g_array_index(frames, RuntimeFrame, 0).frame, selector));
 }
 
 bool python_waits_as_helper(const GArray *frames) {
@@ -138,6 +190,9 @@ void python_describe(const RuntimeStack *decoded, const Stack *merged, Descripti
   uint32_t loop = outermost(merged, dispatch);
   description->place = loop < merged->depth ? PLACE_CALLBACK : place_without_dispatch(merged, notes);
   description->starter_count = loop < merged->depth ? merged->depth - loop : 0;
+  description->may_be_boot = loop < merged->depth && may_be_boot(merged, loop, notes);
+  description->is_bare_wait = decoded->may_be_bare && loop == merged->depth && !has(merged, other_framework);
+  description->is_supervisor = has(merged, supervisor) && !has(merged, supervised);
   describe_call(merged, loop, notes, description);
   if (notes.is_collecting) {
     description->cause = CAUSE_GC;
@@ -146,5 +201,8 @@ void python_describe(const RuntimeStack *decoded, const Stack *merged, Descripti
   } else if (waits_for_gil(merged, decoded->call)) {
     description->cause = CAUSE_LOCK;
     description->operation = "GIL";
+    description->blames_holder = is_holder_to_blame(decoded->holder, merged, loop, notes);
+    if (description->blames_holder)
+      description->starter_count = merged->depth;
   }
 }

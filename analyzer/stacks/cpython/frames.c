@@ -4,6 +4,7 @@
 #include "stacks/cpython/code.h"
 #include "stacks/cpython/collector.h"
 #include "stacks/cpython/paths.h"
+#include "stacks/cpython/workers.h"
 
 #include <string.h>
 
@@ -51,10 +52,11 @@ static bool runs_handle(const Code *code) {
   return code && !strcmp(code->name, "_run") && g_str_has_suffix(code->file, "/asyncio/events.py");
 }
 
-void frames_read(const Heap *heap, const Moment *moment, RuntimeStack *stack) {
+bool frames_read(const Heap *heap, const Moment *moment, RuntimeStack *stack) {
   const GArray *links = moment->links;
   if (!links->len)
-    return;
+    return false;
+  bool has_coroutine = false;
   g_autoptr(GHashTable) codes = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)code_free);
   const Code *root = code_at(heap, codes, g_array_index(links, ChainLink, links->len - 1).code);
   // uvloop's handles have no Python frame, but each callback enters a context, its own unless it was given one.
@@ -69,5 +71,19 @@ void frames_read(const Heap *heap, const Moment *moment, RuntimeStack *stack) {
     // The handles of one iteration all exist when it starts, so no two share an address.
     if (runs_handle(code))
       stack->callback = link_local(heap, link, 0);
+    has_coroutine |= code && code->is_coroutine;
   }
+  return has_coroutine;
+}
+
+GArray *frames_of_gil_holder(const Heap *heap, uint64_t thread_state) {
+  uint64_t holder = thread_holds_gil(heap, thread_state) ? 0 : threads_find_gil_holder(heap);
+  if (!holder || holder == thread_state)
+    return NULL;
+  g_autoptr(GArray) links = g_array_new(false, false, sizeof(ChainLink));
+  if (!chain_read(heap, holder, links))
+    return NULL;
+  RuntimeStack stack = {.frames = g_array_new(false, false, sizeof(RuntimeFrame))};
+  frames_read(heap, &(Moment){.links = links}, &stack);
+  return stack.frames;
 }

@@ -12,6 +12,7 @@ typedef union {
     bool callee_is_installed;
     bool is_collecting;
     bool reaches_root;
+    bool is_in_task; // a coroutine is on the stack
   };
 } Notes;
 
@@ -26,5 +27,10 @@ typedef struct {
 Moment *moment_read(const Heap *heap, uint64_t thread_state, const Registers *registers);
 void moment_free(Moment *moment);
 
-// Fills in the stack's frames and callback. A frame whose code cannot be read is named "?", and is never a culprit.
-void frames_read(const Heap *heap, const Moment *moment, RuntimeStack *stack);
+// Fills in the stack's frames and callback, and returns whether one of them is a coroutine's. A frame whose code cannot
+// be read is named "?", and is never a culprit.
+bool frames_read(const Heap *heap, const Moment *moment, RuntimeStack *stack);
+
+// The RuntimeFrames of the thread that holds the GIL; NULL when that is this one, or none. The holder runs on
+// meanwhile.
+GArray *frames_of_gil_holder(const Heap *heap, uint64_t thread_state);

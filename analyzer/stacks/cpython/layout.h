@@ -57,7 +57,7 @@ typedef struct {
     uint16_t previous, code, last_index, instruction, owner, locals;
   } frame;
   struct {
-    uint16_t file, name, qualified_name, first_line, line_table, exception_table, constants, names, local_names;
+    uint16_t file, name, qualified_name, flags, first_line, line_table, exception_table, constants, names, local_names;
     uint16_t stack_size, local_count, cell_names, free_names;
     uint16_t bytecode_object; // 3.10; later versions keep the bytecode at the end of the code object
     uint16_t size;

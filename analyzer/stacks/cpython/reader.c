@@ -2,16 +2,25 @@
 
 #include "stacks/cpython/describe.h"
 #include "stacks/cpython/frames.h"
+#include "stacks/cpython/launcher.h"
 #include "stacks/cpython/paths.h"
 
-static void *attach(Target *target) {
+typedef struct {
   Interpreter interpreter;
-  return interpreter_find(target, &interpreter) ? g_memdup2(&interpreter, sizeof interpreter) : NULL;
+  Target *target;
+  // The naming thread's: the last file that was at the root of a stack, and whether it is a launcher.
+  const char *root_file;
+  bool is_launcher;
+} Python;
+
+static void *attach(Target *target) {
+  Python python = {.target = target};
+  return interpreter_find(target, &python.interpreter) ? g_memdup2(&python, sizeof python) : NULL;
 }
 
 static const char *trouble(void *state) {
-  const Interpreter *interpreter = state;
-  return interpreter->trouble;
+  const Python *python = state;
+  return python->interpreter.trouble;
 }
 
 static Role role(G_GNUC_UNUSED const RuntimeHints *hints, G_GNUC_UNUSED bool is_main_thread,
@@ -54,7 +63,7 @@ static void fetch_short_lived(const Heap *heap, Capture *capture, const ChainLin
 static void copy(void *state, Capture *capture) {
   if (trouble(state) || !capture->hints.python_thread_state)
     return;
-  Heap heap = heap_of_capture(state, capture);
+  Heap heap = heap_of_capture(&((Python *)state)->interpreter, capture);
   Moment *moment = moment_read(&heap, capture->hints.python_thread_state, &capture->registers);
   capture->kept = moment;
   capture->free_kept = (GDestroyNotify)moment_free;
@@ -71,7 +80,7 @@ static void decode(void *state, Capture *capture, RuntimeStack *stack) {
   const Moment *moment = capture->kept;
   if (!moment)
     return;
-  Heap heap = heap_of_capture(state, capture);
+  Heap heap = heap_of_capture(&((Python *)state)->interpreter, capture);
   Notes notes = {.word = 0};
   notes.is_collecting = moment->is_collecting;
   notes.reaches_root = moment->reaches_root;
@@ -80,9 +89,29 @@ static void decode(void *state, Capture *capture, RuntimeStack *stack) {
     notes.callee = g_quark_from_static_string(callee.name);
     notes.callee_is_installed = is_installed(capture->target, callee.entry);
   }
-  frames_read(&heap, moment, stack);
+  notes.is_in_task = frames_read(&heap, moment, stack);
+  stack->holder = frames_of_gil_holder(&heap, capture->hints.python_thread_state);
+  stack->may_be_bare = python_may_wait_bare(stack->frames, notes);
   stack->is_helper = python_waits_as_helper(stack->frames);
   stack->notes = notes.word;
+}
+
+static void excuse_launcher(Python *python, GArray *frames) {
+  const char *root_file =
+      frames && frames->len ? g_array_index(frames, RuntimeFrame, frames->len - 1).frame.file : NULL;
+  if (!root_file || !launcher_may_be(root_file))
+    return;
+  if (root_file != python->root_file)
+    python->is_launcher = launcher_is(python->target, root_file);
+  python->root_file = root_file;
+  for (guint i = 0; python->is_launcher && i < frames->len; i++)
+    if (g_array_index(frames, RuntimeFrame, i).frame.file == root_file)
+      g_array_index(frames, RuntimeFrame, i).frame.origin = ORIGIN_RUNTIME;
+}
+
+static void refine(void *state, RuntimeStack *stack) {
+  excuse_launcher(state, stack->frames);
+  excuse_launcher(state, stack->holder);
 }
 
 const RuntimeReader cpython_reader = {
@@ -93,5 +122,6 @@ const RuntimeReader cpython_reader = {
     .role = role,
     .copy = copy,
     .decode = decode,
+    .refine = refine,
     .describe = python_describe,
 };

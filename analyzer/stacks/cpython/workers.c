@@ -2,6 +2,7 @@
 
 #include "stacks/cpython/attributes.h"
 #include "stacks/cpython/chain.h"
+#include "stacks/cpython/collector.h"
 
 enum { MAX_THREADS = 8192, MAX_LOCALS = 32, MAX_FRAMES_AROUND_WORKER = 12 };
 enum { WEAK_REFERENCE_OBJECT = 16, PTHREAD_TID = 720 };
@@ -22,13 +23,25 @@ bool threads_read(const Heap *heap, GArray *threads) {
   return true;
 }
 
-static bool is_worker_frame(const Heap *heap, const ChainLink *link) {
+uint64_t threads_find_gil_holder(const Heap *heap) {
+  const Interpreter *interpreter = heap->interpreter;
+  if (interpreter->layout->gil_holder)
+    return heap_word(heap, interpreter->runtime + interpreter->layout->gil_holder);
+  g_autoptr(GArray) threads = g_array_new(false, false, sizeof(PythonThread));
+  threads_read(heap, threads);
+  for (guint i = 0; i < threads->len; i++)
+    if (thread_holds_gil(heap, g_array_index(threads, PythonThread, i).state))
+      return g_array_index(threads, PythonThread, i).state;
+  return 0;
+}
+
+static bool is_frame_of(const Heap *heap, const ChainLink *link, const char *function, const char *file_end) {
   const Layout *layout = heap->interpreter->layout;
   if (!object_is(heap, link->code, TYPE_CODE) ||
-      !string_equals(heap, heap_word(heap, link->code + layout->code.name), "_worker"))
+      !string_equals(heap, heap_word(heap, link->code + layout->code.name), function))
     return false;
   g_autofree char *file = string_read(heap, heap_word(heap, link->code + layout->code.file));
-  return file && g_str_has_suffix(file, "concurrent/futures/thread.py");
+  return file && g_str_has_suffix(file, file_end);
 }
 
 // 0 when the frame has no such variable.
@@ -53,7 +66,7 @@ bool worker_read(const Heap *heap, uint64_t thread_state, Worker *worker) {
     return false;
   for (guint from_root = 1; from_root <= MIN(links->len, MAX_FRAMES_AROUND_WORKER); from_root++) {
     const ChainLink *link = &g_array_index(links, ChainLink, links->len - from_root);
-    if (!is_worker_frame(heap, link))
+    if (!is_frame_of(heap, link, "_worker", "concurrent/futures/thread.py"))
       continue;
     // 3.10 does not keep the thread's id, but glibc does.
     uint64_t pthread = heap_word(heap, thread_state + heap->interpreter->layout->thread.pthread);
@@ -66,6 +79,35 @@ bool worker_read(const Heap *heap, uint64_t thread_state, Worker *worker) {
     return worker->queue && worker->item_variable;
   }
   return false;
+}
+
+// multiprocessing runs the same function in processes, and anyio has another `run`, which starts a loop.
+static bool is_worker_function(const Heap *heap, const ChainLink *root, const ChainLink *link) {
+  for (const ChainLink *caller = link + 1; caller <= root; caller++)
+    if (is_frame_of(heap, caller, "_bootstrap", "/multiprocessing/process.py") ||
+        is_frame_of(heap, caller, "run", "/anyio/_core/_eventloop.py"))
+      return false;
+  return true;
+}
+
+const char *worker_of_other_pool(const Heap *heap, uint64_t thread_state) {
+  static const struct {
+    const char *function, *file_end, *owner;
+  } pools[] = {
+      {"run", "/anyio/_backends/_asyncio.py", "anyio"},
+      {"_work", "/trio/_core/_thread_cache.py", "trio"},
+      {"work", "/twisted/_threads/_threadworker.py", "Twisted"},
+      {"worker", "/multiprocessing/pool.py", "multiprocessing"},
+  };
+  g_autoptr(GArray) links = g_array_new(false, false, sizeof(ChainLink));
+  if (!chain_read(heap, thread_state, links) || !links->len)
+    return NULL;
+  const ChainLink *root = &g_array_index(links, ChainLink, links->len - 1);
+  for (guint from_root = 1; from_root < MIN(links->len, MAX_FRAMES_AROUND_WORKER); from_root++)
+    for (size_t i = 0; i < G_N_ELEMENTS(pools); i++)
+      if (is_frame_of(heap, root - from_root, pools[i].function, pools[i].file_end))
+        return is_worker_function(heap, root, root - from_root) ? pools[i].owner : NULL;
+  return NULL;
 }
 
 uint64_t worker_item(const Heap *heap, const Worker *worker) {

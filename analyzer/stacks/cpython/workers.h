@@ -12,6 +12,9 @@ typedef struct {
 // Appends the main interpreter's PythonThreads. Returns false when they cannot be read.
 bool threads_read(const Heap *heap, GArray *threads);
 
+// The state of the thread that holds the GIL, or 0.
+uint64_t threads_find_gil_holder(const Heap *heap);
+
 // What stays the same for as long as a worker lives.
 typedef struct {
   uint64_t queue;         // which stands for its executor
@@ -22,5 +25,7 @@ typedef struct {
 
 // Returns false when the thread is not a worker, or not yet.
 bool worker_read(const Heap *heap, uint64_t thread_state, Worker *worker);
+// Whose pool the thread works for, of those whose queues cannot be read: "anyio". NULL for any other thread.
+const char *worker_of_other_pool(const Heap *heap, uint64_t thread_state);
 // 0 when it is idle.
 uint64_t worker_item(const Heap *heap, const Worker *worker);

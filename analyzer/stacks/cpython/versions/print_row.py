@@ -55,7 +55,7 @@ def fields() -> dict[str, dict[str, str]]:
                          owner={12: "owner"},
                          locals={10: "f_localsplus", 11: "localsplus"}),
         "code": offsets("PyCodeObject", file="co_filename", name="co_name", qualified_name={11: "co_qualname"},
-                        first_line="co_firstlineno", line_table="co_linetable",
+                        flags="co_flags", first_line="co_firstlineno", line_table="co_linetable",
                         exception_table={11: "co_exceptiontable"}, constants="co_consts", names="co_names",
                         local_names={10: "co_varnames", 11: "co_localsplusnames"}, stack_size="co_stacksize",
                         local_count={10: "co_nlocals", 11: "co_nlocalsplus"}, cell_names={10: "co_cellvars", 11: ""},

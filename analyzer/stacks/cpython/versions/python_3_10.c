@@ -24,7 +24,7 @@ const Layout python_3_10 = {
         .pthread = 176},
     .c_frame = {.previous = 8},
     .frame = {.previous = 24, .code = 32, .last_index = 96, .locals = 352},
-    .code = {.file = 104, .name = 112, .first_line = 40, .line_table = 120, .constants = 56, .names = 64,
+    .code = {.file = 104, .name = 112, .flags = 36, .first_line = 40, .line_table = 120, .constants = 56, .names = 64,
         .local_names = 72, .stack_size = 32, .local_count = 28, .cell_names = 88, .free_names = 80,
         .bytecode_object = 48, .size = 128},
     .string = {.ascii_data = 48, .compact_data = 72},

@@ -24,7 +24,7 @@ const Layout python_3_11 = {
     .thread = {.previous = 0, .next = 8, .interpreter = 16, .c_frame = 56, .context = 224, .id = 240, .pthread = 152},
     .c_frame = {.previous = 16, .frame = 8},
     .frame = {.previous = 48, .code = 32, .instruction = 56, .locals = 72},
-    .code = {.file = 112, .name = 120, .qualified_name = 128, .first_line = 72, .line_table = 136,
+    .code = {.file = 112, .name = 120, .qualified_name = 128, .flags = 48, .first_line = 72, .line_table = 136,
         .exception_table = 40, .constants = 24, .names = 32, .local_names = 96, .stack_size = 68, .local_count = 76,
         .size = 184},
     .string = {.ascii_data = 48, .compact_data = 72},

@@ -23,7 +23,7 @@ const Layout python_3_12 = {
         .pthread = 136, .status_active = 16},
     .c_frame = {.frame = 0},
     .frame = {.previous = 8, .code = 0, .instruction = 56, .owner = 70, .locals = 72},
-    .code = {.file = 112, .name = 120, .qualified_name = 128, .first_line = 68, .line_table = 136,
+    .code = {.file = 112, .name = 120, .qualified_name = 128, .flags = 48, .first_line = 68, .line_table = 136,
         .exception_table = 40, .constants = 24, .names = 32, .local_names = 96, .stack_size = 64, .local_count = 72,
         .size = 192},
     .string = {.ascii_data = 40, .compact_data = 56},

@@ -23,7 +23,7 @@ const Layout python_3_14 = {
     .thread = {.previous = 0, .next = 8, .interpreter = 16, .frame = 72, .context = 208, .status = 32, .id = 224,
         .pthread = 152, .status_active = 16},
     .frame = {.previous = 8, .code = 0, .instruction = 56, .owner = 74, .locals = 80},
-    .code = {.file = 112, .name = 120, .qualified_name = 128, .first_line = 68, .line_table = 136,
+    .code = {.file = 112, .name = 120, .qualified_name = 128, .flags = 48, .first_line = 68, .line_table = 136,
         .exception_table = 40, .constants = 24, .names = 32, .local_names = 96, .stack_size = 64, .local_count = 72,
         .size = 208},
     .string = {.ascii_data = 40, .compact_data = 56},
