@@ -14,4 +14,4 @@ function consume() {
 
 planted.timed(firstEvaluation);
 writeFileSync('queue', 'abc');
-for await (const _ of createReadStream('queue', { highWaterMark: 1 })) planted.timed(consume);
+for await (const job of createReadStream('queue', { highWaterMark: 1 })) planted.timed(consume, `${job}`);
