@@ -219,9 +219,11 @@ void loop_note_close(int fd) {
   Key *key = slot ? find_key(slot, fd_object(fd)) : NULL;
   if (!key)
     return;
-  // A hand-written loop outlives any one fd of its set. Its next wait is known by its site.
+  // A hand-written loop outlives any one fd of its set. It may go on at another site, as from accepting one
+  // connection to serving it.
   if (key->rank == RANK_POLL && thread_notes(slot)->poll_is_hand_written && is_only_loop(slot, key)) {
     key->object = OBJECT_WITHOUT_FD;
+    thread_notes(slot)->poll_has_no_site = true;
     return;
   }
   loop_end_unusual_stretch(slot, key, thread_now(slot), true);

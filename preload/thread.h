@@ -23,6 +23,7 @@ typedef struct {
   bool has_made_epoll;
   uint8_t asks_for_wait;     // so many more times, as the recorder still needs the stack of the current key's wait
   bool poll_is_hand_written; // of the last poll that was a loop's wait
+  bool poll_has_no_site;     // from when that loop loses its fd until two polls in a row are made from one place
   uint64_t poll_return_address;
   const FrameRecord *poll_frame;
   const void *poll_set;

@@ -72,7 +72,8 @@ def shape(lab, name, *steps, **env):
 
 @pytest.mark.parametrize("name", ["zero_timeout", "abandoned_loop", "helper_epoll", "client_thread", "in_thread",
                                   "in_fork", "wrapped_wait", "closed_listener", "made_by_another_thread",
-                                  "full_server", "udp_server", "job_thread", "leader_and_followers"])
+                                  "full_server", "udp_server", "job_thread", "leader_and_followers",
+                                  "accept_then_relay"])
 def test_unusual_loops(lab, name):
     assert_healthy(shape(lab, name, "20*rest")[0])
     assert_found(*shape(lab, name, "nap:100", "compute:60"))

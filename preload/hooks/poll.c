@@ -115,7 +115,9 @@ static uint64_t find_known_object(SharedThread *slot, const FdSet *set, const Fr
       return key->object;
   }
   const Key *current = loop_current_key(slot);
-  return current->rank == RANK_POLL && is_same_site(slot, set, frame) ? current->object : 0;
+  return current->rank == RANK_POLL && (thread_notes(slot)->poll_has_no_site || is_same_site(slot, set, frame))
+             ? current->object
+             : 0;
 }
 
 // Returns 0 when the wait is no loop's.
@@ -145,7 +147,9 @@ static Poll poll_begins(FdSet set, bool sleeps, const CallName *name, const Fram
   uint64_t object = find_object(&set, frame);
   Key *key = object ? loop_wait_begins((Wait){object, RANK_POLL, sleeps, name, frame}) : NULL;
   SharedThread *slot = thread_slot();
-  if (key && slot && !is_same_site(slot, &set, frame)) {
+  if (key && slot && is_same_site(slot, &set, frame)) {
+    thread_notes(slot)->poll_has_no_site = false;
+  } else if (key && slot) {
     thread_notes(slot)->poll_set = memory_of(&set);
     thread_notes(slot)->poll_frame = frame;
     thread_notes(slot)->poll_return_address = frame->return_address;

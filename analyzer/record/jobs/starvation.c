@@ -1,5 +1,7 @@
 #include "record/jobs/starvation.h"
 
+#include "recording/order.h"
+
 typedef struct {
   JobGroup jobs;
   uint64_t rank_ns;
@@ -67,9 +69,7 @@ void starvation_add_waiters(Starvation *starvation, JobGroup jobs) {
 }
 
 static int by_falling_rank(const void *left, const void *right) {
-  uint64_t left_ns = ((const Group *)left)->rank_ns;
-  uint64_t right_ns = ((const Group *)right)->rank_ns;
-  return (left_ns < right_ns) - (left_ns > right_ns);
+  return ORDER(((const Group *)right)->rank_ns, ((const Group *)left)->rank_ns);
 }
 
 static JobGroup *list_ranked(GArray *groups) {

@@ -2,6 +2,7 @@
 
 #include "common/units.h"
 #include "record/jobs/starvation.h"
+#include "recording/order.h"
 
 // A spell is kept for this long beyond the threshold, by when every wait that overlaps it has shown whether it is long.
 static const uint64_t SETTLING_NS = 100 * NS_PER_MS;
@@ -85,8 +86,7 @@ static void stretch_over(Starvations *all, const Spell *wait) {
 }
 
 static int by_start(const void *left, const void *right) {
-  uint64_t left_ns = ((const Spell *)left)->from_ns, right_ns = ((const Spell *)right)->from_ns;
-  return (left_ns > right_ns) - (left_ns < right_ns);
+  return ORDER(((const Spell *)left)->from_ns, ((const Spell *)right)->from_ns);
 }
 
 static void find_stretches(Starvations *all, const GArray *recent) {

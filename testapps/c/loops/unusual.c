@@ -200,6 +200,21 @@ static void full_server(void) {
     poll(polled, 2, TICK_MS);
 }
 
+NAMED static void relay(void) {
+  do
+    poll(&(struct pollfd){STDERR_FILENO, POLLPRI, 0}, 1, TICK_MS);
+  while (planted_tick());
+}
+
+static void accept_then_relay(void) {
+  struct pollfd polled = {eventfd(0, 0), POLLIN, 0};
+  poll(&polled, 1, TICK_MS);
+  close(polled.fd);
+  poll(NULL, 0, 1);
+  relay();
+  exit(0);
+}
+
 static void udp_server(void) {
   struct sockaddr_in address = {AF_INET, 0, {htonl(INADDR_LOOPBACK)}, {0}};
   struct pollfd polled = {socket(AF_INET, SOCK_DGRAM, 0), POLLIN, 0};
@@ -255,7 +270,7 @@ int main(int argc, char **argv) {
       SHAPE(slow_start), SHAPE(slow_exit), SHAPE(slow_exit_after_close), SHAPE(zero_timeout), SHAPE(abandoned_loop),
       SHAPE(helper_epoll), SHAPE(client_thread), SHAPE(in_thread), SHAPE(in_fork), SHAPE(in_daemon), SHAPE(bare_poll),
       SHAPE(saturated), SHAPE(wrapped_wait), SHAPE(closed_listener), SHAPE(made_by_another_thread),
-      SHAPE(full_server), SHAPE(udp_server), SHAPE(job_thread), SHAPE(leader_and_followers),
+      SHAPE(full_server), SHAPE(udp_server), SHAPE(job_thread), SHAPE(leader_and_followers), SHAPE(accept_then_relay),
   };
   // clang-format on
   planted_prepare(argc, argv);
