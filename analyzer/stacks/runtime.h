@@ -27,7 +27,7 @@ typedef struct {
   // Stays the same throughout one callback of the loop, and differs in the next. 0 when not known.
   uint64_t callback;
   bool is_helper;   // the stack is the wait of one of the runtime's own loops, which the hints could not tell
-  bool may_be_bare; // describe may find Description.is_bare_wait
+  bool may_be_bare; // if it is a wait, describe may find it Description.is_bare
   GArray *holder;   // of RuntimeFrame, or NULL: another thread, which holds the runtime's global lock
   const char *call; // the libc call that the thread is in, where the recorder knows it; for describe
   uint64_t notes;   // from decode to describe, in the reader's own terms
@@ -50,8 +50,8 @@ typedef struct {
   const char *phase;
   Cause cause; // where the runtime knows better than the system call: gc, lock for the GIL, child_process for execSync
   Place place;
-  bool may_be_boot;  // it is what a server does to get ready: startup, if the loop goes on to listen for the first time
-  bool is_bare_wait; // a wait that the program's code makes by itself, under no event-loop framework
+  bool may_be_boot; // it is what a server does to get ready: startup, if the loop goes on to listen for the first time
+  bool is_bare;     // the program's code works or waits by itself, under no event-loop framework
   bool is_supervisor; // the thread only looks after other processes, which serve
   bool blames_holder; // the thread waits for RuntimeStack.holder, whose frames are put inside its own
   // How many of the outermost frames only started the loop. They are under every callback, so none is ever to blame.

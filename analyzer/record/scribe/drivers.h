@@ -7,8 +7,7 @@
 typedef struct {
   bool is_own_loop; // whatever it waits in: the main thread, or one that the user has named
   bool has_framework;
-  bool has_bare_wait;
-  bool has_been_outside;
+  bool has_been_bare;
   bool is_supervisor;
 } Drivers;
 

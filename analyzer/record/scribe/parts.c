@@ -31,13 +31,13 @@ static Verdict presume(const Setting *setting) {
   }
 }
 
-static Verdict judge_outside(const Setting *setting) {
+static Verdict judge_outside(const Moment *moment, const Setting *setting) {
   if (setting->kind == STRETCH_FIRST)
     return presume(setting);
   // A runtime that does not know this loop's wait for one cannot say that the thread is outside it. A loop that
   // has never slept gave no chance to see its wait, and is no server.
   const NamedTrace *wait = setting->facts->wait;
-  if (wait && wait->description.is_bare_wait && !setting->facts->is_own_loop)
+  if (moment->named.description.is_bare && !setting->facts->is_own_loop)
     return NO_LOOP;
   if (wait ? wait->description.place != PLACE_CALLBACK : setting->facts->has_slept)
     return UNDECIDED;
@@ -56,7 +56,7 @@ static Verdict judge_by_place(const Moment *moment, const Setting *setting) {
   case PLACE_CALLBACK:
     return STAGE_RUNNING;
   case PLACE_OUTSIDE:
-    return judge_outside(setting);
+    return judge_outside(moment, setting);
   case PLACE_DRAINING:
     return setting->is_last ? STAGE_SHUTDOWN : NO_LOOP;
   case PLACE_EXITING:

@@ -160,6 +160,20 @@ static bool may_be_boot(const Stack *stack, uint32_t loop, Notes notes) {
   return innermost(stack, importing) < loop || innermost(stack, boot) < loop || best_origin(stack, loop) != ORIGIN_USER;
 }
 
+// A loop that is written in C, such as GLib's, shows as a library between the interpreter's frames.
+static bool is_bare(const Stack *stack) {
+  uint32_t interpreter = innermost(stack, evaluation);
+  if (interpreter == stack->depth || has(stack, dispatch) || has(stack, other_framework))
+    return false;
+  for (uint32_t at = interpreter; at < stack->depth; at++) {
+    const Frame *frame = stack->frames[at];
+    if (frame->language == LANGUAGE_NATIVE && frame->module != stack->frames[interpreter]->module &&
+        frame->origin != ORIGIN_RUNTIME && !is_marked(frame, in_libc))
+      return false;
+  }
+  return true;
+}
+
 // The line where a loop gave up the GIL is innocent, unless it was computing too.
 static bool is_holder_to_blame(const GArray *holder, const Stack *stack, uint32_t loop, Notes notes) {
   Origin own = best_origin(stack, loop);
@@ -191,7 +205,7 @@ void python_describe(const RuntimeStack *decoded, const Stack *merged, Descripti
   description->place = loop < merged->depth ? PLACE_CALLBACK : place_without_dispatch(merged, notes);
   description->starter_count = loop < merged->depth ? merged->depth - loop : 0;
   description->may_be_boot = loop < merged->depth && may_be_boot(merged, loop, notes);
-  description->is_bare_wait = decoded->may_be_bare && loop == merged->depth && !has(merged, other_framework);
+  description->is_bare = (decoded->may_be_bare || description->place == PLACE_OUTSIDE) && is_bare(merged);
   description->is_supervisor = has(merged, supervisor) && !has(merged, supervised);
   describe_call(merged, loop, notes, description);
   if (notes.is_collecting) {
