@@ -44,7 +44,7 @@ enum { LOOK_AT_LOOPS, LOOK_AT_POOLS };
 
 enum {
   PROGRAM_LOSES_LIBRARY = 1,
-  PROGRAM_MENTIONS_RUNTIME = 2, // a shell whose command names node or python
+  PROGRAM_IS_SEEN_THROUGH = 2, // a shell or a wrapper, all of whose programs have had messages of their own
   PROGRAM_IS_FIRST = 4,
   PROGRAM_IS_SPAWNED = 8, // in a child, not in the sender
 };

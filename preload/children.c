@@ -1,45 +1,89 @@
 #include "preload/children.h"
 
+#include <fcntl.h>
 #include <string.h>
 
 #include "common/environment.h"
+#include "common/program.h"
 #include "common/settings.h"
+#include "common/shell.h"
 #include "common/system.h"
 #include "common/text.h"
 #include "preload/process.h"
 
 // The copy is made on the caller's stack, which may be small.
 enum { LONGEST_ENVIRONMENT = 2048, MOST_CHANGES = 3 };
-
-static const char WRAPPERS[] = "sh,bash,dash,env,timeout,nice,nohup,setsid";
-static const char *const RUNTIME_WORDS[] = {"node", "python", "npm", "npx", "yarn", "pytest", "uvicorn"};
+// Each takes a message, which the caller waits to send.
+enum { MOST_INNER_PROGRAMS = 16 };
 
 size_t children_room(char *const *environment) {
   size_t length = environment_length(environment);
   return length <= LONGEST_ENVIRONMENT ? length + MOST_CHANGES + 1 : 1;
 }
 
-// Once a shell has lost the library, what it starts cannot be seen.
-static bool wraps_a_runtime(const char *program, char *const *argv) {
-  if (!argv || !*argv || !text_is_listed(program, WRAPPERS))
-    return false;
-  for (argv++; *argv; argv++)
-    for (size_t i = 0; i < sizeof RUNTIME_WORDS / sizeof *RUNTIME_WORDS; i++)
-      if (strstr(*argv, RUNTIME_WORDS[i]))
-        return true;
-  return false;
+typedef struct {
+  const char *search_path;
+  unsigned count;
+  bool is_whole;
+} Inner;
+
+static void announce_file(int fd, const char *path, int flags) {
+  session_send(&settings.session, MESSAGE_PROGRAM, flags, text_base_name(path), fd);
+  SYSTEM_CALL(close, fd);
 }
 
-static void announce_program(const Child *child, bool keeps_library) {
+// A bare word that is in no folder of PATH is the shell's own.
+static void announce_inner(void *context, const char *program) {
+  Inner *inner = context;
+  bool is_known = ++inner->count <= MOST_INNER_PROGRAMS && !text_is_listed(program, "eval,source,.");
+  int fd = is_known ? program_open(program, inner->search_path) : -1;
+  if (fd >= 0)
+    announce_file(fd, program, PROGRAM_IS_SPAWNED | PROGRAM_LOSES_LIBRARY);
+  else if (!is_known || strpbrk(program, "/$"))
+    inner->is_whole = false;
+}
+
+static void announce_script(Inner *inner, const char *path) {
+  int fd =
+      program_is_regular_file(path) ? (int)SYSTEM_CALL(openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
+  inner->is_whole = fd >= 0;
+  if (fd >= 0)
+    announce_file(fd, path, PROGRAM_IS_SPAWNED | PROGRAM_LOSES_LIBRARY);
+}
+
+// Once a shell has lost the library, what it starts cannot be seen, so that is announced now. Returns whether all was.
+static bool see_through(const char *name, char *const *argv, char *const *environment) {
+  Inner inner = {environment_get(environment, "PATH") ?: "/usr/local/bin:/usr/bin:/bin", 0, true};
+  bool is_shell = shell_is_shell(name), has_text = false;
+  if (!argv || !*argv || (!is_shell && !shell_is_wrapper(name)))
+    return false;
+  for (argv++; *argv && (is_shell ? **argv == '-' : shell_is_prefix(*argv)); argv++)
+    has_text |= is_shell && (*argv)[1] != '-' && strchr(*argv, 'c');
+  if (!*argv)
+    return !is_shell;
+  if (is_shell && !has_text) {
+    announce_script(&inner, *argv);
+  } else if (is_shell) {
+    inner.is_whole = !strstr(*argv, "PATH=");
+    shell_visit_text(*argv, announce_inner, &inner);
+  } else {
+    // A wrapper has no words of its own, so one that names no program is an option's value.
+    int fd = program_open(*argv, inner.search_path);
+    inner.is_whole = fd >= 0;
+    if (fd >= 0)
+      announce_file(fd, *argv, PROGRAM_IS_SPAWNED | PROGRAM_LOSES_LIBRARY);
+  }
+  return inner.is_whole;
+}
+
+static void announce_program(const Child *child, char *const *environment, bool keeps_library) {
   int fd = program_open(child->file, child->search_path);
   if (fd < 0)
     return; // shells try each folder of PATH in turn
-  const char *name = text_base_name(child->file);
-  int flags = child->is_spawned ? PROGRAM_IS_SPAWNED : 0;
-  if (!keeps_library)
-    flags |= PROGRAM_LOSES_LIBRARY | (wraps_a_runtime(name, child->argv) ? PROGRAM_MENTIONS_RUNTIME : 0);
-  session_send(&settings.session, MESSAGE_PROGRAM, flags, name, fd);
-  SYSTEM_CALL(close, fd);
+  int flags = (child->is_spawned ? PROGRAM_IS_SPAWNED : 0) | (keeps_library ? 0 : PROGRAM_LOSES_LIBRARY);
+  if (!keeps_library && see_through(text_base_name(child->file), child->argv, environment))
+    flags |= PROGRAM_IS_SEEN_THROUGH;
+  announce_file(fd, child->file, flags);
 }
 
 char *const *children_prepare(Child child, char *const *environment, char **room) {
@@ -54,7 +98,7 @@ char *const *children_prepare(Child child, char *const *environment, char **room
   bool can_change = children_room(environment) > 1;
   // A program that sets a preload of its own keeps it.
   bool regains_library = can_change && settings.follows && !(preloads && *preloads);
-  announce_program(&child, has_library || regains_library);
+  announce_program(&child, environment, has_library || regains_library);
   // With the library and without the session, the child would start a second recorder.
   bool regains_session = can_change && has_library && !environment_get(environment, SESSION_VARIABLE);
   if (regains_library)

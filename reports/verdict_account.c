@@ -108,6 +108,6 @@ char *verdict_account(const Verdict *verdict) {
     append_line(text, "Cut off before its end, and judged as far as it went: %s.", cut_off);
   append_section(text, "Left out:", omission_lines(verdict));
   append_section(text, "Allow rules:", rule_lines(verdict));
-  append_section(text, "Every block was timed, but detail is missing:", gap_lines(verdict));
+  append_section(text, "Also not measured, with no sign that it hides a block:", gap_lines(verdict));
   return g_string_free(text, false);
 }

@@ -38,7 +38,11 @@ static void doubt_gap(Verdict *verdict, const Gap *gap) {
     return;
   }
   g_autofree char *cause = gap_sentences(gap);
-  verdict_doubt(verdict, gap->kind == GAP_POOL ? POOL_LIMITS : ALL_LIMITS, gap->remedy, "%s", cause);
+  bool can_be_ruled_out =
+      gap->kind == GAP_LOOPS && gap->process && !verdict->policy->scope.processes && verdict->loop_count;
+  g_autofree char *remedy = g_strconcat(
+      gap->remedy, can_be_ruled_out ? " If it need not be judged, name those that do with --process." : "", NULL);
+  verdict_doubt(verdict, gap->kind == GAP_POOL ? POOL_LIMITS : ALL_LIMITS, remedy, "%s", cause);
 }
 
 // With a run, in that run; with a pattern, in a process that it matches.

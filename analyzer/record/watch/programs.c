@@ -1,5 +1,6 @@
 #include "record/watch/programs.h"
 
+#include <fcntl.h>
 #include <gelf.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -9,6 +10,9 @@
 #include "common/settings.h"
 #include "common/text.h"
 #include "record/scribe/scribe.h"
+#include "record/watch/loop_signs.h"
+
+enum { MOST_REMEMBERED = 4096 };
 
 typedef struct {
   const char *why;
@@ -60,27 +64,46 @@ static const Obstacle *find_obstacle(int fd, const struct stat *status) {
   return obstacle;
 }
 
-static bool runs_a_runtime(const char *name, int fd) {
-  char first_line[128] = "";
-  if (pread(fd, first_line, sizeof first_line - 1, 0) < 0 || !text_starts_with(first_line, "#!"))
-    return text_starts_with(name, "node") || text_starts_with(name, "python");
-  *strchrnul(first_line, '\n') = 0;
-  return strstr(first_line, "node") || strstr(first_line, "python");
+typedef struct {
+  int fd;
+  int flags;
+  const Obstacle *obstacle;
+} Unwatched;
+
+// Reading symbols takes too long for the thread that samples.
+static void judge(void *subject, void *data) {
+  g_autofree char *name = subject;
+  const Unwatched *program = data;
+  const Obstacle *obstacle = program->obstacle;
+  // Every Go program has epoll in it, and most are tools.
+  bool has_loop = program->flags & PROGRAM_IS_FIRST || program->fd < 0 ||
+                  (obstacle != &GO && program_may_hide_a_loop(name, program->fd, program->flags));
+  if (program->fd >= 0)
+    close(program->fd);
+  g_autofree char *what = g_strdup_printf("%s was not watched", name);
+  // "node" or "sh" does not say what it ran, so --process must not rule the gap out by that name.
+  const char *process = has_loop && obstacle == &DROPPED ? NULL : name;
+  scribe_send_gap(&(GapRecord){has_loop ? GAP_LOOPS : GAP_DETAIL, process, what, obstacle->why, obstacle->remedy});
+}
+
+// A suite may start one tool thousands of times.
+static bool is_first_time(const char *name, const struct stat *status, int flags) {
+  static GHashTable *seen;
+  if (!seen)
+    seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+  if (g_hash_table_size(seen) >= MOST_REMEMBERED)
+    g_hash_table_remove_all(seen);
+  return g_hash_table_add(seen, g_strdup_printf("%lx %lx %lx.%lx %x %s", status->st_dev, status->st_ino,
+                                                status->st_ctim.tv_sec, status->st_ctim.tv_nsec, flags, name));
 }
 
 void programs_inspect(const char *name, int fd, int flags) {
   struct stat status;
-  if (fstat(fd, &status) < 0 || !S_ISREG(status.st_mode))
+  if (fstat(fd, &status) < 0 || !S_ISREG(status.st_mode) || !is_first_time(name, &status, flags))
     return;
   const Obstacle *obstacle = find_obstacle(fd, &status);
   if (!obstacle && flags & PROGRAM_LOSES_LIBRARY)
     obstacle = &DROPPED;
-  if (!obstacle)
-    return;
-  // Most children, such as a compiler or git, have no loop to miss.
-  bool has_loop = flags & (PROGRAM_IS_FIRST | PROGRAM_MENTIONS_RUNTIME) || runs_a_runtime(name, fd);
-  g_autofree char *what = g_strdup_printf("%s was not watched", name);
-  // "node" or "sh" does not say what it ran, so --process must not rule the gap out by that name.
-  const char *process = has_loop && obstacle == &DROPPED ? NULL : name;
-  scribe_post_gap(&(GapRecord){has_loop ? GAP_LOOPS : GAP_DETAIL, process, what, obstacle->why, obstacle->remedy});
+  if (obstacle)
+    scribe_post(judge, g_strdup(name), &(Unwatched){fcntl(fd, F_DUPFD_CLOEXEC, 0), flags, obstacle}, sizeof(Unwatched));
 }
