@@ -20,9 +20,12 @@ static void append_change(GString *text, const Comparison *comparison, const Cha
   append_figures(figures, change->after);
   if (finding->stage != STAGE_RUNNING)
     g_string_append_printf(figures, " at %s", STAGE_NAMES[finding->stage]);
-  g_autofree char *headline = blame_headline(&finding->blame, &finding->time);
+  if (change->newcomer)
+    g_string_append_printf(figures, ", with a new part of %s:", duration_text(change->newcomer_ns).text);
+  const Attribution *blame = change->newcomer ? &change->newcomer->blame : &finding->blame;
+  g_autofree char *headline = blame_headline(blame, change->newcomer ? &(TimeSplit){0} : &finding->time);
   const char *directory = (change->after ? comparison->after : comparison->before)->directory;
-  g_autofree char *trail = blame_trail(&finding->blame, directory, TRAIL_CALLERS);
+  g_autofree char *trail = blame_trail(blame, directory, TRAIL_CALLERS);
   g_string_append_c(text, '\n');
   append_line(text, "%-7s %s   %s", KIND_NAMES[change->kind], figures->str, headline);
   if (*trail)
@@ -71,6 +74,8 @@ static cJSON *change_json(const Change *change) {
   cJSON_AddStringToObject(object, "cause", CAUSE_NAMES[finding->blame.cause]);
   cJSON_AddItemToObject(object, "operation", operation ? cJSON_CreateString(operation) : cJSON_CreateNull());
   cJSON_AddItemToObject(object, "culprit", json_frame(finding->blame.culprit));
+  cJSON_AddItemToObject(object, "new_contributor",
+                        json_frame(change->newcomer ? change->newcomer->blame.culprit : NULL));
   cJSON_AddItemToObject(object, "before", figures_json(change->before));
   cJSON_AddItemToObject(object, "after", figures_json(change->after));
   return object;

@@ -6,6 +6,8 @@
 #include "reports/json_values.h"
 #include "reports/wording.h"
 
+enum { CONTRIBUTOR_CALLERS = 3 };
+
 static cJSON *json_time(const TimeSplit *time) {
   cJSON *json = cJSON_CreateObject();
   PUT("cpu", json_milliseconds(time->cpu_ns));
@@ -89,9 +91,48 @@ static cJSON *json_named_call(const char *name, const char *target) {
   return json;
 }
 
+static cJSON *json_path(const Path *path) {
+  cJSON *json = cJSON_CreateArray();
+  for (uint32_t i = 0; i < path->length; i++) {
+    char step[FINDING_ID_SIZE];
+    g_snprintf(step, sizeof step, "%08x", path->steps[i]);
+    cJSON_AddItemToArray(json, cJSON_CreateString(step));
+  }
+  return json;
+}
+
+static cJSON *json_contributor(const Contributor *contributor) {
+  const Attribution *blame = &contributor->blame;
+  g_autofree char *headline = blame_headline(blame, &(TimeSplit){0});
+  g_autofree char *trail = blame_trail(blame, NULL, CONTRIBUTOR_CALLERS);
+  cJSON *json = cJSON_CreateObject();
+  PUT("cause", json_text(CAUSE_NAMES[blame->cause]));
+  PUT("operation", json_text(blame->operation));
+  PUT("headline", json_text(headline));
+  PUT("count", json_integer(contributor->count));
+  PUT("total_ms", json_milliseconds(contributor->total_ns));
+  PUT("max_ms", json_milliseconds(contributor->max_ns));
+  PUT("max_own_ms", json_milliseconds(contributor->max_own_ns));
+  PUT("evidence", json_integer(contributor->evidence));
+  PUT("culprit", json_frame(blame->culprit));
+  PUT("trail", json_text(trail));
+  PUT("call", json_named_call(blame->call, blame->target));
+  PUT("spread", cJSON_CreateBool(contributor->is_spread));
+  PUT("path", json_path(contributor->path));
+  PUT("advice", json_text(contributor->advice));
+  return json;
+}
+
+static cJSON *json_contributors(const GPtrArray *contributors) {
+  cJSON *json = cJSON_CreateArray();
+  for (guint i = 0; i < contributors->len; i++)
+    cJSON_AddItemToArray(json, json_contributor(contributors->pdata[i]));
+  return json;
+}
+
 static cJSON *json_finding(const Finding *finding) {
   const Attribution *blame = &finding->blame;
-  g_autofree char *headline = blame_headline(blame, &finding->tally.time);
+  g_autofree char *headline = finding_headline(finding);
   cJSON *json = cJSON_CreateObject();
   PUT("id", json_text(finding->id));
   PUT("stage", json_text(STAGE_NAMES[finding->stage]));
@@ -113,6 +154,7 @@ static cJSON *json_finding(const Finding *finding) {
   PUT("call", json_named_call(blame->call, blame->target));
   PUT("stack", json_stack(blame->stack));
   PUT("advice", json_text(finding->advice));
+  PUT("contributors", json_contributors(finding->contributors));
   return json;
 }
 

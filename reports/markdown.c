@@ -91,10 +91,24 @@ static void write_stack(const Stack *stack, const char *directory, FILE *out) {
   fputs("\n</details>\n", out);
 }
 
+static void write_contributors(const GPtrArray *contributors, const char *directory, FILE *out) {
+  fputs("- Made of:\n", out);
+  for (guint i = 0; i < MIN(contributors->len, MAX_ROWS); i++) {
+    const Contributor *contributor = contributors->pdata[i];
+    g_autofree char *trail = blame_trail(&contributor->blame, directory, CALLERS);
+    fprintf(out, "  - %s", duration_text(contributor->total_ns).text);
+    write_sentence(": ", contributor_headline(contributor), *trail ? ", at " : "", out);
+    write_code(trail, false, out);
+    fputc('\n', out);
+  }
+  if (contributors->len > MAX_ROWS)
+    fprintf(out, "  - and %u smaller ones\n", contributors->len - MAX_ROWS);
+}
+
 static void write_finding(const Finding *finding, guint index, FILE *out) {
   const char *directory = finding->longest->loop->process->run->header.directory;
   fprintf(out, "\n### %u. %s: ", index + 1, duration_text(finding->tally.total_ns).text);
-  write_sentence("", blame_headline(&finding->blame, &finding->tally.time), "\n\n", out);
+  write_sentence("", finding_headline(finding), "\n\n", out);
   g_autofree char *trail = blame_trail(&finding->blame, directory, CALLERS);
   if (*trail) {
     fputs("At ", out);
@@ -108,6 +122,8 @@ static void write_finding(const Finding *finding, guint index, FILE *out) {
   write_sentence("- Time: ", time_split_text(&finding->tally.time), "\n", out);
   if (finding->advice)
     write_sentence("- Advice: ", g_strdup(finding->advice), "\n", out);
+  if (finding_is_composite(finding))
+    write_contributors(finding->contributors, directory, out);
   if (finding->blame.stack && index < MAX_STACKS)
     write_stack(finding->blame.stack, directory, out);
 }
@@ -135,7 +151,8 @@ static void write_calls(const Report *report, FILE *out) {
   if (report->calls->len == 0)
     return;
   const char *directory = ((const Run *)report->runs->pdata[0])->header.directory;
-  fputs("\n### Blocking calls\n\n| Call | Target | Caller | Count | Total | Longest |\n|---|---|---|--:|--:|--:|\n",
+  fputs("\n### Blocking calls\n\n| Call | Target | Sampled caller | Count | Total | Longest "
+        "|\n|---|---|---|--:|--:|--:|\n",
         out);
   for (guint i = 0; i < MIN(report->calls->len, MAX_ROWS); i++) {
     const Call *call = report->calls->pdata[i];

@@ -3,11 +3,14 @@
 #include "model/identity.h"
 #include "recording/order.h"
 #include "reports/page.h"
+#include "reports/text_contributors.h"
 #include "reports/wording.h"
 
 // How much of each list a glance takes in. --top sets the number of findings.
 enum { SHOWN_FINDINGS = 10, SHOWN_FINDINGS_APART = 3, SHOWN_LOOPS = 8, SHOWN_CALLS = 5, SHOWN_POOLS = 8 };
-enum { INDENT = 3, SHOWN_CALLERS = 2 };
+enum { INDENT = 3, SHOWN_CALLERS = 2, SHOWN_CONTRIBUTORS = 8 };
+// A sampled time is good to about one part in so many.
+enum { SAMPLING_ERROR_PARTS = 10 };
 
 static const char *directory_of(const Process *process) {
   return process->run->header.directory ? process->run->header.directory : "";
@@ -50,7 +53,7 @@ static void write_finding(Page *page, const Report *report, const Finding *findi
   const Loop *loop = finding->longest->loop;
   bool is_counted = finding_is_counted(finding);
   g_autofree char *tally = tally_text(&finding->tally);
-  g_autofree char *headline = blame_headline(&finding->blame, &finding->tally.time);
+  g_autofree char *headline = finding_headline(finding);
   g_autofree char *trail = blame_trail(&finding->blame, directory_of(loop->process), SHOWN_CALLERS);
   page_put(page, INK_PLAIN, "%u.", number);
   unsigned indent = page->indent = page->column + 1;
@@ -66,8 +69,13 @@ static void write_finding(Page *page, const Report *report, const Finding *findi
     put_loop(page, INK_FAINT, report, loop);
     page_end_line(page);
   }
-  if (is_counted)
-    page_line(page, indent, INK_PLAIN, "%s", finding->advice);
+  if (!is_counted)
+    return;
+  page_line(page, indent, INK_PLAIN, "%s", finding->advice);
+  if (finding_is_composite(finding)) {
+    page_line(page, indent, INK_FAINT, "Made of:");
+    text_write_contributors(page, finding, indent + 2, SHOWN_CONTRIBUTORS);
+  }
 }
 
 static const char *section_of(const Finding *finding) {
@@ -176,30 +184,58 @@ static void write_pools(Page *page, const Report *report) {
     page_line(page, 0, INK_FAINT, "%u more pools had shorter waits.", pools->len - SHOWN_POOLS);
 }
 
-// Calls are worth a line when they add up to a block, and no finding tells of them already.
-static bool is_notable(const Report *report, const Call *call) {
+static uint64_t time_in_findings(const Report *report, const Call *call) {
+  uint64_t total_ns = 0;
+  for (guint i = 0; i < report->findings->len; i++) {
+    const GPtrArray *contributors = ((const Finding *)report->findings->pdata[i])->contributors;
+    for (guint j = 0; j < contributors->len; j++) {
+      const Contributor *one = contributors->pdata[j];
+      if (one->blame.call == call->name && (!call->target || one->blame.target == call->target))
+        total_ns += one->total_ns;
+    }
+  }
+  return total_ns;
+}
+
+// The time of the calls that no finding tells of, if that is worth a line; or else 0.
+static uint64_t notable_time(const Report *report, const Call *call) {
   // Under JavaScript, a call without a target is the engine's own, as when it waits for its collector's threads.
   if (!call->target && call->caller && call->caller->language == LANGUAGE_JAVASCRIPT)
-    return false;
-  return call->total_ns >= report->threshold_ns && call->total_ns / MAX(call->count, 1) < report->threshold_ns &&
-         call->total_ns - MIN(call->total_ns, call->max_ns) >= report->threshold_ns / 2;
+    return 0;
+  uint64_t threshold_ns = report->threshold_ns;
+  if (call->total_ns < threshold_ns || call->total_ns / MAX(call->count, 1) >= threshold_ns ||
+      call->total_ns - MIN(call->total_ns, call->max_ns) < threshold_ns / 2)
+    return 0;
+  if (call->max_ns < threshold_ns)
+    return call->total_ns;
+  uint64_t told_ns = MAX(time_in_findings(report, call), call->max_ns);
+  uint64_t rest_ns = call->total_ns - MIN(call->total_ns, told_ns);
+  return rest_ns >= threshold_ns + told_ns / SAMPLING_ERROR_PARTS ? rest_ns : 0;
+}
+
+// Where some calls were long, the count, the longest and the sampled caller may all be theirs.
+static void write_call(Page *page, const Report *report, const Call *call, uint64_t total_ns) {
+  bool is_whole = total_ns == call->total_ns;
+  page->indent = 2 * INDENT;
+  page_put(page, INK_PLAIN, "%*s%s   ", INDENT, "", duration_text(total_ns).text);
+  if (is_whole)
+    page_put(page, INK_PLAIN, "%s calls, max %s", count_text(call->count).text, duration_text(call->max_ns).text);
+  else
+    page_put(page, INK_PLAIN, "besides the calls in findings");
+  page_put(page, INK_PLAIN, "   %s%s%s", call->name, call->target ? " " : "", call->target ? call->target : "");
+  g_autofree char *caller = call->caller ? frame_text(call->caller, directory_of(report->processes->pdata[0])) : NULL;
+  if (caller && is_whole)
+    page_put(page, INK_PLACE, "   one of them from %s", caller);
+  page_end_line(page);
 }
 
 static void write_calls(Page *page, const Report *report) {
   for (guint i = 0, shown = 0; i < report->calls->len && shown < SHOWN_CALLS; i++) {
-    const Call *call = report->calls->pdata[i];
-    if (!is_notable(report, call))
-      continue;
-    if (!shown++)
+    uint64_t total_ns = notable_time(report, report->calls->pdata[i]);
+    if (total_ns && !shown++)
       page_heading(page, "Short blocking calls that add up");
-    g_autofree char *caller = call->caller ? frame_text(call->caller, directory_of(report->processes->pdata[0])) : NULL;
-    page->indent = 2 * INDENT;
-    page_put(page, INK_PLAIN, "%*s%s   %s calls, max %s   %s%s%s", INDENT, "", duration_text(call->total_ns).text,
-             count_text(call->count).text, duration_text(call->max_ns).text, call->name, call->target ? " " : "",
-             call->target ? call->target : "");
-    if (caller)
-      page_put(page, INK_PLACE, "  <-  %s", caller);
-    page_end_line(page);
+    if (total_ns)
+      write_call(page, report, report->calls->pdata[i], total_ns);
   }
 }
 

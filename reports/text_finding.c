@@ -4,6 +4,7 @@
 #include "recording/order.h"
 #include "reports/page.h"
 #include "reports/text.h"
+#include "reports/text_contributors.h"
 #include "reports/wording.h"
 
 enum { INDENT = 3, LABEL_WIDTH = 12, SHOWN_BLOCKS = 10, UNFOLDED_FRAMES = 3 };
@@ -96,10 +97,14 @@ static void write_blocks(Page *page, const Report *report, const Finding *findin
 void text_write_finding(const Report *report, const Finding *finding, FILE *out) {
   Page page = page_on(out);
   g_autofree char *tally = tally_text(&finding->tally);
-  g_autofree char *headline = blame_headline(&finding->blame, &finding->tally.time);
+  g_autofree char *headline = finding_headline(finding);
   page_line(&page, 0, INK_STRONG, "%s   %s   %s", duration_text(finding->tally.total_ns).text, tally, headline);
   page_end_line(&page);
   write_facts(&page, finding);
+  if (finding_is_composite(finding)) {
+    page_heading(&page, "Made of");
+    text_write_contributors(&page, finding, INDENT, UINT_MAX);
+  }
   if (finding->blame.stack)
     write_stack(&page, &finding->blame);
   write_blocks(&page, report, finding);

@@ -5,7 +5,7 @@
 
 #include "common/units.h"
 
-enum { TRAIL_CALLERS = 3 };
+enum { TRAIL_CALLERS = 3, SHOWN_CONTRIBUTORS = 8 };
 
 static const struct {
   const char *of_run;
@@ -65,12 +65,20 @@ const char *limit_state(const Verdict *verdict, LimitId id) {
   return verdict->measured[id] > verdict->policy->limits[id].amount ? "no worse" : "kept";
 }
 
+static bool has_accepted(const Verdict *verdict) {
+  for (guint i = 0; i < verdict->policy->rules->len; i++)
+    if (sieve_accepted(verdict->sieve, i).blocks)
+      return true;
+  return false;
+}
+
 char *limit_measure(const Verdict *verdict, LimitId id) {
   if (!verdict->measured[id] && verdict_is_in_doubt(verdict, id))
     return g_strdup("");
+  const char *but = id <= LIMIT_BLOCKED && has_accepted(verdict) ? ", but for what allow rules accept" : "";
   if (!verdict->measured[id] && (id == LIMIT_BLOCK || id == LIMIT_BLOCKED))
-    return g_strdup_printf("no block of %s or more", duration_text(verdict->report->threshold_ns).text);
-  return g_strdup_printf("%s %s", MEASURES[id].of_run, amount_text(verdict, id, verdict->measured[id]).text);
+    return g_strdup_printf("no block of %s or more%s", duration_text(verdict->report->threshold_ns).text, but);
+  return g_strdup_printf("%s %s%s", MEASURES[id].of_run, amount_text(verdict, id, verdict->measured[id]).text, but);
 }
 
 char *command_failure(const Verdict *verdict) {
@@ -98,6 +106,37 @@ char *breach_headline(const Verdict *verdict, const Breach *breach) {
   return one_line(text);
 }
 
+static void describe_contributor(GString *text, const Contributor *contributor, const char *directory, bool wall) {
+  g_autofree char *headline = blame_headline(&contributor->blame, &(TimeSplit){0});
+  g_autofree char *trail = blame_trail(&contributor->blame, directory, TRAIL_CALLERS);
+  append_line(text, "  %-8s %s", duration_text(wall ? contributor->max_ns : contributor->max_own_ns).text, headline);
+  if (*trail)
+    append_line(text, "           %s", trail);
+}
+
+// One that alone breaks the limit is never left out.
+static void describe_contributors(GString *text, const Policy *policy, const GPtrArray *contributors,
+                                  const char *directory) {
+  const Limit *limit = &policy->limits[LIMIT_BLOCK];
+  guint omitted = 0;
+  append_line(text, "Made of, each at its longest:");
+  for (guint i = 0; i < contributors->len; i++) {
+    const Contributor *contributor = contributors->pdata[i];
+    if (i < SHOWN_CONTRIBUTORS || (limit->name && contributor->max_own_ns > limit->amount))
+      describe_contributor(text, contributor, directory, policy->scope.wall);
+    else
+      omitted++;
+  }
+  if (omitted)
+    append_line(text, "  and %u smaller", omitted);
+}
+
+static void describe_newcomer(GString *text, const Policy *policy, const Contributor *newcomer, const char *directory) {
+  append_line(text, "New in a finding that the baseline has:");
+  describe_contributor(text, newcomer, directory, policy->scope.wall);
+  append_line(text, "%s", newcomer->advice);
+}
+
 static void describe_finding(GString *text, const JudgedFinding *finding, const char *directory) {
   g_autofree char *headline = blame_headline(&finding->blame, &finding->time);
   g_autofree char *trail = blame_trail(&finding->blame, directory, TRAIL_CALLERS);
@@ -122,12 +161,18 @@ static void describe_pool(GString *text, const Breach *breach, const char *direc
 char *breach_details(const Verdict *verdict, const Breach *breach) {
   GString *text = g_string_new(NULL);
   const char *directory = breach->process->run->header.directory;
+  if (breach->newcomer) {
+    describe_newcomer(text, verdict->policy, breach->newcomer, directory);
+    return g_string_free(text, false);
+  }
   if (breach->finding)
     describe_finding(text, breach->finding, directory);
   else if (breach->pool)
     describe_pool(text, breach, directory);
   else
     append_line(text, "Iterations under the threshold cause it: lower the threshold to see their stacks.");
+  if (breach->finding && finding_is_composite(breach->finding->longest->finding))
+    describe_contributors(text, verdict->policy, breach->finding->contributors, directory);
   const JudgedFinding *before = breach->before;
   if (before)
     append_line(text, "Worse than in the baseline, which has %s block%s, %s in all, the longest %s.",
@@ -139,6 +184,8 @@ char *breach_details(const Verdict *verdict, const Breach *breach) {
 }
 
 const Frame *breach_frame(const Breach *breach) {
+  if (breach->newcomer)
+    return breach->newcomer->blame.culprit;
   if (breach->finding)
     return breach->finding->blame.culprit;
   const Starvation *starvation = breach->starvation;

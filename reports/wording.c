@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "common/units.h"
+#include "model/advice.h"
 #include "model/identity.h"
 
 // A part of a block that is smaller than this goes unsaid in its headline.
@@ -94,8 +95,11 @@ char *blame_headline(const Attribution *blame, const TimeSplit *time) {
   if (blame->throttled)
     return g_strdup("throttled by the cgroup's CPU quota");
   GString *text = g_string_new(HEADLINES[blame->cause].alone);
-  if (blame->target && HEADLINES[blame->cause].before_target)
-    g_string_printf(text, "%s %s", HEADLINES[blame->cause].before_target, blame->target);
+  if (blame_awaits_thread(blame))
+    g_string_assign(text, "waiting for another thread");
+  else if (blame->target && HEADLINES[blame->cause].before_target)
+    g_string_printf(text, "%s %s%s", HEADLINES[blame->cause].before_target, blame->target,
+                    blame->has_other_targets ? " and others" : "");
   else if (blame->cause == CAUSE_MANY_CALLBACKS)
     append_callbacks(text, blame);
   else if (blame->operation && (blame->cause == CAUSE_CPU || !blame->culprit))
@@ -107,6 +111,25 @@ char *blame_headline(const Attribution *blame, const TimeSplit *time) {
   if (blame->cause != CAUSE_CPU_STARVED && blame->cause != CAUSE_STOPPED)
     append_shares(text, blame, time);
   return g_string_free(text, false);
+}
+
+char *finding_headline(const Finding *finding) {
+  g_autofree char *headline = blame_headline(&finding->blame, &finding->tally.time);
+  uint64_t others_ns = 0;
+  for (guint i = 0; finding_is_composite(finding) && i < finding->contributors->len; i++) {
+    const Contributor *contributor = finding->contributors->pdata[i];
+    others_ns += contributor->blame.cause == finding->blame.cause ? 0 : contributor->total_ns;
+  }
+  bool is_mixed = (double)others_ns >= NOTABLE_SHARE * (double)finding->tally.total_ns;
+  return g_strconcat(headline, is_mixed && others_ns ? ", among other causes" : "", NULL);
+}
+
+char *contributor_headline(const Contributor *contributor) {
+  g_autofree char *headline = blame_headline(&contributor->blame, &(TimeSplit){0});
+  if (contributor->count == 1)
+    return g_steal_pointer(&headline);
+  return g_strdup_printf("%s, in %s blocks, max %s", headline, count_text(contributor->count).text,
+                         duration_text(contributor->max_ns).text);
 }
 
 char *tally_text(const Tally *tally) {

@@ -27,6 +27,10 @@ char *blame_headline(const Attribution *blame, const TimeSplit *time);
 // "execSync  <-  makeThumbnail  images.js:17  <-  upload  routes.js:31", with at most so many callers; "" without a
 // culprit.
 char *blame_trail(const Attribution *blame, const char *directory, unsigned callers);
+// A finding's headline, which does not claim all of its time for one contributor.
+char *finding_headline(const Finding *finding);
+// "waiting for the child process convert", or with several blocks "sleeping, in 2 blocks, max 212 ms".
+char *contributor_headline(const Contributor *contributor);
 // "1 block", "2 blocks, max 212 ms".
 char *tally_text(const Tally *tally);
 // "6.1 ms CPU, 206 ms waiting".

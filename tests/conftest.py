@@ -26,3 +26,14 @@ def lab(stage):
     with tempfile.TemporaryDirectory(prefix="loopspy-test-") as name:
         Path(name).chmod(0o777)
         yield Lab(stage, Path(name))
+
+
+@pytest.fixture(params=["recording", "report"])
+def save(request, lab):
+    """Saves a recording in one of the two forms that can be compared."""
+    def save_as(recording, name="old"):
+        path = recording.save(lab.folder / f"{name}.jsonl")
+        if request.param == "report":
+            lab.loopspy("report", path, "-o", path.with_suffix(".json")).check_returncode()
+        return path if request.param == "recording" else path.with_suffix(".json")
+    return save_as

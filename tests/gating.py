@@ -39,8 +39,12 @@ def expect_status(result, status):
     return result.stdout + result.stderr
 
 
+def suggested_rules(output):
+    return [json.loads(line.rstrip(",")) for line in output.splitlines() if '"reason"' in line]
+
+
 def suggested_rule(output):
-    return next(json.loads(line) for line in output.splitlines() if '"reason"' in line)
+    return suggested_rules(output)[0]
 
 
 def recorder_of(lab):

@@ -248,3 +248,58 @@ def test_stages_and_roles_stay_apart_and_the_last_role_holds(lab):
     ("native", {"cause": "sleep", "call": "usleep"}, "timer")])
 def test_advice_suits_the_runtime_and_the_operation(lab, runtime, state, words):
     assert words in finding_of(lab, [sample([py("f")], **state)], runtime=runtime)["advice"]
+
+
+def in_package(path):
+    return py("run", f"/venv/site-packages/{path}", origin="dependency")
+
+
+@pytest.mark.parametrize("runtime, stack, state, words", [
+    ("node", [js("f")], {"operation": "zlib"}, "zlib function of the same name"),
+    ("python", [py("f"), in_package("trio/_core/_run.py")], {"cause": "sleep"}, "trio.sleep"),
+    ("python", [py("f"), in_package("trio/_core/_run.py")], {"cause": "file_io"}, "trio.to_thread"),
+    ("python", [py("f"), in_package("trio/_core/_run.py")], {}, "ProcessPoolExecutor"),
+    ("python", [py("f"), frame(None, module="_gevent_cgreenlet.so", origin="dependency")], {"cause": "sleep"}, "gevent"),
+    ("python", [py("f"), in_package("twisted/internet/base.py")], {"cause": "sleep"}, "callLater"),
+    ("python", [py("f"), in_package("tornado/ioloop.py")], {"cause": "sleep"}, "call_later"),
+    ("native", [libc("pthread_mutex_lock"), *MAIN], {"cause": "lock"}, "Hold the lock"),
+    ("native", MAIN, {"cause": "unknown", "call": "poll"}, "at this line")])
+def test_advice_suits_the_stack(lab, runtime, stack, state, words):
+    time = {"wait": 200} if "cause" in state else None
+    advice = finding_of(lab, [sample(stack, **state)], runtime=runtime, time=time)["advice"]
+    assert words in advice and "asyncio" not in advice
+
+
+@pytest.mark.parametrize("function, target", [
+    ("__pthread_clockjoin_ex", None), ("__new_sem_wait_slow64", None), ("std::future<int>::get", None),
+    ("read", "eventfd")])
+def test_a_wait_for_a_thread_is_not_called_a_lock(lab, function, target):
+    finding = finding_of(lab, [sample([libc(function), *MAIN], cause="lock", call="futex", target=target)],
+                         runtime="native")
+    assert "lock" not in finding["headline"] + finding["advice"] and "another thread" in finding["headline"]
+
+
+def test_one_of_many_targets_does_not_get_the_blame_for_all(lab):
+    syncs = [sample(MAIN, cause="file_io", call="fsync", target=f"/data/{number}") for number in range(30)]
+    assert finding_of(lab, syncs)["headline"].endswith("and others")
+    assert findings_of(lab, *((30, [one]) for one in syncs))[0]["headline"].endswith("and others")
+    assert finding_of(lab, syncs[:1])["headline"].endswith("/data/0")
+
+
+def test_a_named_library_function_is_the_operation_behind_stripped_ones(lab):
+    stack = [frame(None, module="libcrypt.so", origin="dependency"),
+             frame("crypt_r", module="libcrypt.so", origin="dependency"),
+             frame(None, module="mod_auth.so", origin="dependency"), stripped(0x100, 0x101)]
+    assert finding_of(lab, [sample(stack)], runtime="native")["headline"] == "CPU in crypt_r"
+
+
+def test_calls_that_are_findings_do_not_add_up_again(lab):
+    def short_calls(brief):
+        recording = Recording()
+        recording.block(150, [sample(MAIN, cause="sleep", call="usleep")])
+        recording.block(150, [sample(MAIN, cause="sleep", call="usleep")])
+        recording.calls("usleep", None, [150, 150, *brief], MAIN)
+        return lab.loopspy("report", recording.save(lab.recording)).stdout.partition("add up")[2]
+
+    assert not short_calls([0.1] * 50)
+    assert "100 ms" in short_calls([1] * 100) and "on_request" not in short_calls([1] * 100)

@@ -236,3 +236,17 @@ def test_a_damaged_line_does_not_pass(lab):
 def test_check_never_guesses(lab, words, cause):
     with_blocks().save(lab.recording)
     assert cause in expect_status(lab.loopspy("check", *words), UNJUDGED)
+
+
+def test_a_recording_that_is_given_twice_counts_once(lab):
+    lab.run("node", "-e", "setTimeout(() => Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 100), 20)")
+    blocked_ms = lab.report()["summary"]["blocked_ms"]
+    (lab.folder / "copy.jsonl").write_bytes(lab.recording.read_bytes())
+    paths = (lab.recording, "./run.jsonl", "copy.jsonl")
+    assert lab.report(*paths)["summary"]["blocked_ms"] == blocked_ms
+    assert "counted once" in check(lab, lab.recording, "--max-blocked", f"{blocked_ms + 1:.0f}", *paths, expect=PASSED)
+
+
+def test_a_command_without_its_divider_is_told_so(lab):
+    result = lab.loopspy("check", "--max-block", "100ms", "node", "--test")
+    assert result.returncode == UNJUDGED and "put '--' before it" in result.stderr

@@ -8,17 +8,6 @@ from gating import BROKEN, PASSED, UNJUDGED, check, expect_status, with_blocks, 
 from recordings import Recording
 
 
-@pytest.fixture(params=["recording", "report"])
-def save(request, lab):
-    """Saves a recording in one of the two forms that can be compared."""
-    def save_as(recording, name="old"):
-        path = recording.save(lab.folder / f"{name}.jsonl")
-        if request.param == "report":
-            expect_status(lab.loopspy("report", path, "-o", path.with_suffix(".json")), 0)
-        return path if request.param == "recording" else path.with_suffix(".json")
-    return save_as
-
-
 def test_only_new_and_worse_findings_fail(lab, save):
     flags = ("--max-block", "100ms", "--baseline", save(with_blocks((200, work()))))
     moved = work(file="/builds/7/images.js", line=90)

@@ -97,3 +97,24 @@ def test_a_sleep_shares_its_waiting_with_no_read_from_the_cache(lab):
                sample([APP, TEST, CALL], 150, count=60, cause="lock", callbacks=1)]
     recording.block(750, samples, time={"cpu": 400, "wait": 150, "runqueue": 200})
     assert "150 ms" in check(lab, recording, *LIMIT, expect=BROKEN)
+
+
+AVA_CALL = package("callFn", "ava/lib/test.js")
+MESSAGE = js("exports.emitMessage", "node:internal/per_context/messageport", origin="runtime")
+
+
+@pytest.mark.parametrize("program, stack, status", [
+    ("node ava", [APP, TEST, AVA_CALL], BROKEN), ("node cli.mjs", [APP, TEST, AVA_CALL], BROKEN),
+    ("node vitest", [APP, TEST, package("runTest", "@vitest/runner/dist/index.js")], BROKEN),
+    ("node vitest", [APP], BROKEN), ("node vitest", [APP, MESSAGE], PASSED), ("node mocha", [APP], PASSED),
+    ("node ava", [APP, js("require", "node:internal/modules/helpers", origin="runtime"), package("run", "ava/lib/a.js")],
+     PASSED),
+    ("node build.js", [APP, package("execMethod", "jest-worker/build/threadChild.js")], PASSED),
+], ids=["AVA", "AVA by its frames", "Vitest", "after an await", "a test's own worker", "a runner without workers",
+        "loading", "a build's workers"])
+def test_tests_in_a_runners_worker_threads_are_judged(lab, program, stack, status):
+    recording = with_blocks(program=program)
+    worker = recording.loop(role="worker")
+    recording.block(200, [sample(stack, count=80)], loop=worker)
+    recording.loop(role="worker", id=worker)
+    check(lab, recording, *LIMIT, expect=status)

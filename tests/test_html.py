@@ -310,3 +310,14 @@ def test_100_000_blocks_of_varied_stacks_fit_in_10_mb(page):
     page.open(recording)
     assert (page.lab.folder / "report.html").stat().st_size < 10_000_000
     assert page.flames()[0] == "all : 8 h 20 min, 100%"
+
+
+def test_a_finding_lists_its_contributors(page):
+    recording = Recording()
+    recording.block(300, [sample([js("handler", line=4)], 2, "sleep", call="usleep"),
+                          sample([js("handler", line=6)], 1, "file_io", call="fsync", target="/data")])
+    page.open(recording)
+    page.one(".finding summary").click()
+    page.settle()
+    first, second = page.texts(".contributor")
+    assert "200 ms sleeping" in first and "server.js:4" in first and "100 ms file I/O on /data" in second

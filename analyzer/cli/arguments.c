@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cli/input.h"
 #include "cli/messages.h"
 
 static GPtrArray *texts_new(void) {
@@ -97,6 +98,11 @@ static bool parse_flag(Arguments *arguments, char ***words, GError **error) {
   return false;
 }
 
+static bool is_a_program(const char *word) {
+  g_autofree char *path = strstr(word, ".jsonl") ? NULL : g_find_program_in_path(word);
+  return path && !input_is_recording(word);
+}
+
 static bool parse_words(Arguments *arguments, char **words, GError **error) {
   Operands operands = arguments->command->operands;
   bool flags_ended = operands == OPERANDS_RAW;
@@ -112,6 +118,11 @@ static bool parse_words(Arguments *arguments, char **words, GError **error) {
       flags_ended = true;
     } else if (operands == OPERANDS_NONE) {
       return refuse(error, "%s takes no argument, and was given '%s'", arguments->command->name, *words);
+    } else if (operands == OPERANDS_FILES_OR_PROGRAM && !arguments->operands->len && is_a_program(*words) &&
+               !g_strv_contains((const char *const *)words, "--")) {
+      return refuse(error,
+                    "'%s' is a program, not a recording; to run it, put '--' before it: loopspy %s ... -- %s ...",
+                    *words, arguments->command->name, *words);
     } else {
       g_ptr_array_add(arguments->operands, g_strdup(*words));
     }

@@ -139,6 +139,7 @@ static int judge(Arguments *arguments, const Policy *policy) {
   int wait_status = 0;
   if (arguments->program && !record_command(arguments, policy, &wait_status, &error))
     return give_up(error);
+  input_drop_repeats(arguments->operands);
   g_autoptr(Gate) gate = gate_new(policy);
   for (char **path = (char **)arguments->operands->pdata; *path; path++)
     if (!input_read(*path, gate_sink(gate, *path), &error))

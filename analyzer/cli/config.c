@@ -45,6 +45,8 @@ static bool read_rule_value(AllowRule *rule, const char *key, const char *text, 
   uint64_t number = 0;
   if (!strcmp(key, "max"))
     return value_parse(&OPTIONS[OPTION_MAX_BLOCK].type, text, &rule->ceiling_ns, error);
+  if (!strcmp(key, "max-callee"))
+    return value_parse(&OPTIONS[OPTION_MAX_BLOCK].type, text, &rule->callee_ceiling_ns, error);
   if (!strcmp(key, "cause")) {
     g_autofree char *choices = g_strjoinv("|", (char **)CAUSE_NAMES + CAUSE_CPU);
     bool is_known = value_parse(&(ValueType){VALUE_CHOICE, choices, NULL}, text, &number, error);
@@ -56,7 +58,8 @@ static bool read_rule_value(AllowRule *rule, const char *key, const char *text, 
     rule->fingerprint = number;
     return is_hex;
   }
-  return refuse(error, "unknown key; the keys are function, file, fingerprint, call, cause, max and reason");
+  return refuse(error,
+                "unknown key; the keys are function, file, fingerprint, call, cause, max, max-callee and reason");
 }
 
 static bool read_rule_member(AllowRule *rule, const cJSON *member, GError **error) {
@@ -85,6 +88,8 @@ static bool read_rule(AllowRule *rule, const cJSON *object, GError **error) {
       return false;
   if (!rule->function && !rule->file && !rule->fingerprint && !rule->call && !rule->cause)
     return refuse(error, "needs a \"function\", a \"file\", a \"call\" or a \"cause\" to match");
+  if (rule->callee_ceiling_ns && !rule->function && !rule->file && !rule->fingerprint)
+    return refuse(error, "\"max-callee\" needs a \"function\" or a \"file\"");
   return rule->reason || refuse(error, "needs a \"reason\"");
 }
 

@@ -30,7 +30,7 @@ static bool diff(const Arguments *arguments, GError **error) {
   FILE *out = output_open(out_path, error);
   if (!out)
     return false;
-  g_autoptr(GArray) changes = diff_compare(&before.findings, &after.findings, policy.tolerance);
+  g_autoptr(GArray) changes = diff_compare(&before.findings, &after.findings, policy.tolerance, 0);
   bool is_json = arguments_has(arguments, OPTION_DIFF_FORMAT)
                      ? arguments_number(arguments, OPTION_DIFF_FORMAT) == DIFF_AS_JSON
                      : out_path && g_str_has_suffix(out_path, ".json");

@@ -1,5 +1,6 @@
 #include "cli/input.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -17,6 +18,38 @@ static bool peek(const char *path, RunRecord *run) {
 bool input_is_recording(const char *path) {
   RunRecord run;
   return peek(path, &run);
+}
+
+// What two paths to one run's recording share: a recorder's address is its own, so copies have it too.
+static char *identity_of(const char *path, const struct stat *status) {
+  RunRecord run;
+  if (peek(path, &run) && run.control)
+    return g_strdup_printf("%s %" PRIu64, run.control, run.started_unix_us);
+  return g_strdup_printf("%lx %lx", status->st_dev, status->st_ino);
+}
+
+void input_drop_repeats(GPtrArray *paths) {
+  g_autoptr(GHashTable) firsts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+  for (guint i = 0; paths->len > 1 && i < paths->len; i++) {
+    struct stat status, first_status;
+    if (stat(paths->pdata[i], &status) != 0)
+      continue;
+    g_autofree char *identity = identity_of(paths->pdata[i], &status);
+    void *index;
+    if (!g_hash_table_lookup_extended(firsts, identity, NULL, &index)) {
+      g_hash_table_insert(firsts, g_steal_pointer(&identity), GUINT_TO_POINTER(i));
+      continue;
+    }
+    // The smaller may have been copied before the run had ended.
+    void **first = &paths->pdata[GPOINTER_TO_UINT(index)];
+    if (stat(*first, &first_status) == 0 && first_status.st_size < status.st_size) {
+      void *smaller = *first;
+      *first = paths->pdata[i];
+      paths->pdata[i] = smaller;
+    }
+    say("%s is the same run as %s, and is counted once", (char *)paths->pdata[i], (char *)*first);
+    g_ptr_array_remove_index(paths, i--);
+  }
 }
 
 char *input_find_newest(GError **error) {

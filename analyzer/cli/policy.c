@@ -21,7 +21,6 @@ Policy policy_of(const Arguments *arguments, GArray *rules) {
                 .processes = arguments_texts(arguments, OPTION_PROCESS),
                 .warmup_ns = arguments_number(arguments, OPTION_WARMUP)},
       .rules = rules,
-      .compares = arguments->command == &COMMANDS[COMMAND_DIFF] || arguments_has(arguments, OPTION_BASELINE),
       .tolerance = {arguments_number(arguments, OPTION_TOLERANCE),
                     strchr(arguments_text(arguments, OPTION_TOLERANCE), '%')},
   };

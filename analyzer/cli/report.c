@@ -89,6 +89,7 @@ static bool report(Arguments *arguments, GError **error) {
   const char *const *paths = (const char *const *)arguments->operands->pdata;
   if (!output_may_replace(arguments_text(arguments, OPTION_REPORT_FILE), paths, error))
     return false;
+  input_drop_repeats(arguments->operands);
   g_autoptr(Model) model = model_new(&(ModelOptions){
       .since = moment_of(arguments, OPTION_SINCE),
       .until = moment_of(arguments, OPTION_UNTIL),
@@ -96,7 +97,8 @@ static bool report(Arguments *arguments, GError **error) {
       .top = arguments_number(arguments, OPTION_TOP),
       .keep_samples = format->needs_samples,
   });
-  if (!read_all(model, paths, arguments_texts(arguments, OPTION_DEBUG_DIR), error))
+  if (!read_all(model, (const char *const *)arguments->operands->pdata, arguments_texts(arguments, OPTION_DEBUG_DIR),
+                error))
     return false;
   const Report *result = model_report(model);
   return check_selection(arguments, result, error) && write_report(arguments, format, result, error);

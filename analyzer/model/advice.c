@@ -3,6 +3,8 @@
 #include <fnmatch.h>
 #include <string.h>
 
+#include "model/dispatch.h"
+
 #define NODE "node"
 #define PYTHON "python"
 #define ANY NULL
@@ -28,7 +30,7 @@ static const struct {
      "Use the crypto function of the same name without Sync, which runs on the thread pool."},
     {NODE, "*hashSync|*compareSync|*genSaltSync",
      "Use the library's asynchronous form. If it is pure JavaScript, run it in a worker."},
-    {NODE, "*zipSync|*flateSync|*flateRawSync|*ompressSync",
+    {NODE, "zlib|*zipSync|*flateSync|*flateRawSync|*ompressSync",
      "Use the zlib function of the same name without Sync, or a zlib stream."},
     {NODE, "require|import", "Load the module at startup, before the server takes requests."},
     {NODE, "Atomics.wait", "Use Atomics.waitAsync, or wait for a message from the worker."},
@@ -49,6 +51,8 @@ static const struct {
     {ANY, "fsync|fdatasync|sync_file_range|msync", "Sync on another thread, and let one sync cover many writes."},
     {ANY, "deflate|inflate|compress*|ZSTD_*|Brotli*|lzma_*|BZ2_*",
      "Compress at a lower level or ahead of time, or in small pieces between turns of the loop."},
+    {ANY, "crypt|crypt_r*|PKCS5_PBKDF2*|argon2*|crypto_pwhash*",
+     "Hash passwords on another thread, or cache the result for a while."},
     {ANY, "curl_easy_perform", "Use libcurl's multi interface, driven by the loop."},
     {ANY, "sqlite3_*|PQexec*|mysql_*", "Run the query on another thread, or use the client's asynchronous interface."},
 };
@@ -91,7 +95,8 @@ static const struct {
     {PYTHON, CAUSE_LOCK,
      "Do not wait for another thread on the loop: use asyncio.to_thread or asyncio.wrap_future, and hold no shared "
      "lock during slow work."},
-    {ANY, CAUSE_LOCK, "Hold the lock for less time on the other thread, or pass results to the loop through a queue."},
+    {ANY, CAUSE_LOCK,
+     "Do not wait for another thread on the loop: have it pass its result through a queue that wakes the loop."},
     {PYTHON, CAUSE_SLEEP, "Use await asyncio.sleep."},
     {NODE, CAUSE_SLEEP, "Await setTimeout from node:timers/promises."},
     {ANY, CAUSE_SLEEP, "Set a timer on the loop in place of the sleep."},
@@ -104,6 +109,34 @@ static const struct {
     {ANY, CAUSE_STOPPED, "The code is not at fault: a signal, a debugger or a freezer stopped the process."},
 };
 
+// Python's loops that are not asyncio, or whose callbacks need not be coroutines. `marks` are globs for a frame's file
+// or module.
+static const struct {
+  const char *marks;
+  const char *for_sleep;
+  const char *for_others;
+} FRAMEWORKS[] = {
+    {"*/trio/*", "Use await trio.sleep.", "Use trio's own form of the call, or await trio.to_thread.run_sync."},
+    {"*/gevent/*|_gevent_*", "Use gevent.sleep, or call gevent.monkey.patch_all() before any other import.",
+     "Call gevent.monkey.patch_all() before any other import, or run it in gevent.get_hub().threadpool."},
+    {"*/twisted/*", "Use reactor.callLater or task.deferLater.",
+     "Use Twisted's own form of the call, or threads.deferToThread."},
+    {"*/tornado/*", "Use IOLoop.call_later, or await tornado.gen.sleep in a coroutine.",
+     "Use Tornado's own form of the call, or IOLoop.run_in_executor."},
+};
+
+static const char LOCKS[] = "*mutex*lock*|*rwlock*|*Mutex*lock*|*RwLock*|*lll_lock_wait*|mtx_*lock|flock|lockf|fcntl*";
+static const char THREAD_WAITS[] =
+    "*join*|*sem_*wait*|sem*op|*cond_*wait*|*cond*::wait*|*Condvar*|*future*|*barrier_wait";
+
+static const char LOCK_ADVICE[] =
+    "Hold the lock for less time where it is held, or pass results to the loop through a queue.";
+static const char PROCESS_POOL_ADVICE[] =
+    "Move the work to a ProcessPoolExecutor, or split it and return to the loop between the parts.";
+static const char UNNAMED_WAIT_ADVICE[] =
+    "loopspy cannot tell what this waits for. Find that out at this line, and let the loop wait for it instead.";
+static const char TAIL_CALL_ADVICE[] = " The callback's frame was probably removed by a tail call; build with "
+                                       "-fno-optimize-sibling-calls to have it named.";
 static const char CHAIN_ADVICE[] = "The loop cannot turn while promises or process.nextTick keep queueing more. Await "
                                    "setImmediate every few milliseconds.";
 static const char THROTTLED_ADVICE[] =
@@ -132,7 +165,21 @@ static bool phase_drains_itself(const char *phase) {
   return phase && operation_matches("next-tick|microtasks", phase);
 }
 
-const char *advice_for_block(const Attribution *blame, const char *runtime) {
+// Whether the call, or a function that the culprit went through to make it, matches.
+static bool waits_in(const Attribution *blame, const char *globs) {
+  for (uint32_t i = 0; blame->stack && i < blame->stack->depth && blame->stack->frames[i] != blame->culprit; i++)
+    if (blame->stack->frames[i]->function && operation_matches(globs, blame->stack->frames[i]->function))
+      return true;
+  return blame->call && operation_matches(globs, blame->call);
+}
+
+// A runtime builds its own locks from semaphores and conditions.
+bool blame_awaits_thread(const Attribution *blame) {
+  return blame->cause == CAUSE_LOCK && (!blame->culprit || blame->culprit->language == LANGUAGE_NATIVE) &&
+         (!g_strcmp0(blame->target, "eventfd") || waits_in(blame, THREAD_WAITS));
+}
+
+static const char *basic_advice(const Attribution *blame, const char *runtime) {
   if (blame->throttled)
     return THROTTLED_ADVICE;
   if (blame->cause == CAUSE_MANY_CALLBACKS && phase_drains_itself(blame->phase))
@@ -141,10 +188,35 @@ const char *advice_for_block(const Attribution *blame, const char *runtime) {
     if (runtime_matches(BY_OPERATION[i].runtime, runtime) &&
         operation_matches(BY_OPERATION[i].operations, blame->operation))
       return BY_OPERATION[i].advice;
+  if (blame->cause == CAUSE_LOCK && g_strcmp0(runtime, PYTHON) && !blame_awaits_thread(blame) && waits_in(blame, LOCKS))
+    return LOCK_ADVICE;
   for (size_t i = 0; i < G_N_ELEMENTS(BY_CAUSE); i++)
     if (runtime_matches(BY_CAUSE[i].runtime, runtime) && BY_CAUSE[i].cause == blame->cause)
       return BY_CAUSE[i].advice;
-  return UNKNOWN_ADVICE;
+  return blame->stack ? UNNAMED_WAIT_ADVICE : UNKNOWN_ADVICE;
+}
+
+static const char *advice_without_asyncio(const Attribution *blame, const char *advice) {
+  for (uint32_t at = 0; blame->stack && at < blame->stack->depth; at++) {
+    const Frame *frame = blame->stack->frames[at];
+    const char *place = frame->language == LANGUAGE_NATIVE ? frame->module : frame->file;
+    for (size_t i = 0; place && frame->origin != ORIGIN_USER && i < G_N_ELEMENTS(FRAMEWORKS); i++) {
+      if (!operation_matches(FRAMEWORKS[i].marks, place))
+        continue;
+      if (blame->cause == CAUSE_CPU && strstr(advice, "ProcessPoolExecutor"))
+        return PROCESS_POOL_ADVICE;
+      return blame->cause == CAUSE_SLEEP ? FRAMEWORKS[i].for_sleep : FRAMEWORKS[i].for_others;
+    }
+  }
+  return advice;
+}
+
+const char *advice_for_block(const Attribution *blame, const char *runtime) {
+  const char *advice = basic_advice(blame, runtime);
+  if (strstr(advice, "asyncio"))
+    return advice_without_asyncio(blame, advice);
+  g_autofree char *longer = blame_lost_its_callback(blame) ? g_strconcat(advice, TAIL_CALL_ADVICE, NULL) : NULL;
+  return longer ? g_intern_string(longer) : advice;
 }
 
 // Past this many threads, a queue is better shortened than served.

@@ -8,3 +8,6 @@ const char *advice_for_block(const Attribution *blame, const char *runtime);
 
 // For a pool that has a worst starvation. The caller frees it.
 char *advice_for_pool(const Pool *pool, uint32_t cores);
+
+// Whether a wait of cause lock is for another thread's work, so that no lock is held.
+bool blame_awaits_thread(const Attribution *blame);

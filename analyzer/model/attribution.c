@@ -20,10 +20,6 @@ static Cause activity_of(const Sample *sample) {
   return sample->cause == CAUSE_GC ? CAUSE_CPU : sample->cause;
 }
 
-static bool is_waiting(const Sample *sample) {
-  return activity_of(sample) != CAUSE_CPU && sample->cause != CAUSE_UNKNOWN;
-}
-
 static uint64_t which_line(const Voter *voter) {
   return voter->culprit ? (uint64_t)voter->culprit->line + 1 : 0;
 }
@@ -37,11 +33,11 @@ static uint64_t which_operation(const Voter *voter) {
 }
 
 static uint64_t which_wait(const Voter *voter) {
-  return is_waiting(voter->sample) ? which_operation(voter) : 0;
+  return sample_is_waiting(voter->sample) ? which_operation(voter) : 0;
 }
 
 static uint64_t whether_waiting(const Voter *voter) {
-  return is_waiting(voter->sample);
+  return sample_is_waiting(voter->sample);
 }
 
 static uint64_t whether_own_code(const Voter *voter) {
@@ -72,6 +68,13 @@ static uint64_t which_stack(const Voter *voter) {
   return (uintptr_t)voter->sample->stack;
 }
 
+// Of two waits of different kinds and about one length, chance would make now one the operation and now the other.
+static void choose_wait(Jury *jury, Attribution *blame) {
+  jury_settle(jury, whether_waiting);
+  if (jury_wins_outright(jury, which_activity) && jury_settle(jury, which_wait))
+    blame->operation = jury->voters->operation;
+}
+
 static void choose_operation(Jury *jury, Attribution *blame) {
   if (jury_wins_outright(jury, which_dependency))
     blame->dependency = jury_settle(jury, which_dependency)->dependency;
@@ -79,10 +82,19 @@ static void choose_operation(Jury *jury, Attribution *blame) {
     blame->operation = jury_settle(jury, which_operation)->operation;
   else if (blame->dependency && frame_has_name(blame->dependency))
     blame->operation = blame->dependency->function;
-  else if (jury_wins_outright(jury, whether_waiting) && jury_settle(jury, which_wait))
-    blame->operation = jury->voters->operation;
+  else if (jury_wins_outright(jury, whether_waiting))
+    choose_wait(jury, blame);
   else if (jury_wins_outright(jury, whether_own_code))
     jury_settle(jury, whether_own_code);
+}
+
+static bool has_other_targets(const Jury *jury) {
+  Ballot winner = jury_ask(jury, which_call);
+  uint64_t others_ns = 0;
+  for (const Voter *voter = jury->voters; winner.key && voter < jury->voters + jury->count; voter++)
+    if (voter->sample->target && g_strcmp0(voter->sample->target, jury->voters[winner.voter].sample->target))
+      others_ns += voter->sample->weight_ns;
+  return !target_stands_alone(winner.weight, winner.weight + others_ns);
 }
 
 static void choose_cause(Jury *jury, const TimeSplit *time, Attribution *blame) {
@@ -94,6 +106,7 @@ static void choose_cause(Jury *jury, const TimeSplit *time, Attribution *blame) 
     blame->cause = activity_of(voter->sample);
   else
     blame->cause = mostly_waited ? CAUSE_UNKNOWN : CAUSE_CPU;
+  blame->has_other_targets = has_other_targets(jury);
   if (jury_wins_outright(jury, which_call) || blame->cause != CAUSE_CPU)
     voter = jury_settle(jury, which_call);
   else

@@ -15,9 +15,19 @@ typedef struct {
   const char *target;
   const char *phase;
   Cause cause;
-  bool throttled; // the cause is cpu_starved, and a cgroup's quota is the reason
-  bool tentative; // so few samples chose the culprit that other blocks may show its caller to be the real one
+  bool throttled;         // the cause is cpu_starved, and a cgroup's quota is the reason
+  bool has_other_targets; // much of the call's time went to them
+  bool tentative;         // so few samples chose the culprit that other blocks may show its caller to be the real one
 } Attribution;
+
+static inline bool sample_is_waiting(const Sample *sample) {
+  return sample->cause != CAUSE_CPU && sample->cause != CAUSE_GC && sample->cause != CAUSE_UNKNOWN;
+}
+
+// Whether one target has so much of a call's time that the others go unsaid.
+static inline bool target_stands_alone(uint64_t target_ns, uint64_t call_ns) {
+  return (double)target_ns >= 0.8 * (double)call_ns;
+}
 
 // The result borrows its stack and text from the block. Keeps nothing, and is safe to call from any thread.
 Attribution block_attribute(const BlockRecord *block, uint64_t threshold_ns);

@@ -3,7 +3,7 @@
 
 #include <stdint.h>
 
-typedef struct {
+typedef struct Ballot {
   uint64_t key;
   uint64_t weight;
   uint32_t voter;

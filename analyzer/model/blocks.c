@@ -10,7 +10,8 @@ enum { GROUP_WORDS = 10 };
 
 static void spell_group(const Group *group, uintptr_t words[GROUP_WORDS]) {
   const Attribution *blame = &group->blame;
-  uintptr_t small = blame->cause << 8 | group->stage << 2 | (unsigned)blame->throttled << 1 | blame->tentative;
+  uintptr_t small = blame->cause << 8 | group->stage << 3 | (unsigned)blame->has_other_targets << 2 |
+                    (unsigned)blame->throttled << 1 | blame->tentative;
   const uintptr_t spelled[GROUP_WORDS] = {small,
                                           (uintptr_t)group->loop,
                                           (uintptr_t)blame->culprit,
@@ -50,12 +51,7 @@ static Group *group_for(Model *model, LoopState *loop, Stage stage, Attribution 
     blame.target = NULL;
     blame.tentative = false;
   }
-  blame.stack = model_keep_stack(model, blame.stack);
-  blame.operation = model_keep_text(model, blame.operation);
-  blame.call = model_keep_text(model, blame.call);
-  blame.target = model_keep_text(model, blame.target);
-  blame.phase = model_keep_text(model, blame.phase);
-  Group wanted = {.blame = blame, .loop = loop, .stage = stage};
+  Group wanted = {.blame = model_keep_blame(model, blame), .loop = loop, .stage = stage};
   Group *group = g_hash_table_lookup(model->groups, &wanted);
   if (!group) {
     group = g_memdup2(&wanted, sizeof wanted);
@@ -111,11 +107,13 @@ static KeptBlock *block_new(Model *model, LoopState *loop, const BlockRecord *re
     kept->block.samples = keep_samples(model, record);
     kept->block.sample_count = record->sample_count;
   }
+  contributors_take(model, &kept->block, record);
   return kept;
 }
 
 void block_free(void *block) {
   g_free((void *)((Block *)block)->samples);
+  g_free(((Block *)block)->shares);
   g_free(block);
 }
 

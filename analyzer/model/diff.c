@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "common/units.h"
+#include "model/diff_newcomers.h"
 #include "model/identity.h"
 
 // A percentage of a short block is less than its length varies by.
@@ -10,7 +11,20 @@ static const uint64_t LEAST_MARGIN_NS = 10 * NS_PER_MS;
 // The share of a block with which a second culprit may come first in another run.
 static const double RIVAL_SHARE = 0.3;
 
+JudgedFinding *judged_finding_new(GPtrArray *contributors) {
+  JudgedFinding finding = {.blocks = g_ptr_array_new(), .contributors = g_ptr_array_ref(contributors)};
+  return g_memdup2(&finding, sizeof finding);
+}
+
+void judged_finding_free(void *finding) {
+  g_ptr_array_unref(((JudgedFinding *)finding)->blocks);
+  g_ptr_array_unref(((JudgedFinding *)finding)->contributors);
+  g_free(finding);
+}
+
 static void add_block(JudgedFinding *finding, const Block *block, const Scope *scope) {
+  g_ptr_array_add(finding->blocks, (void *)block);
+  finding->was_sampled = block->finding->blame.stack;
   finding->count += block->tally.count;
   finding->total_ns += scope_time_ns(scope, &block->tally.time);
   if (scope_max_ns(scope, &block->tally) <= finding->max_ns)
@@ -26,8 +40,8 @@ static void add_block(JudgedFinding *finding, const Block *block, const Scope *s
 
 FindingSet finding_set_of_report(const Report *report, const Scope *scope, const Loop *loop) {
   const Run *first = report->runs->len ? report->runs->pdata[0] : NULL;
-  FindingSet set = {g_ptr_array_new_with_free_func(g_free), report->threshold_ns,
-                    first ? first->header.directory : NULL, .is_whole = report->complete};
+  FindingSet set = {g_ptr_array_new_with_free_func(judged_finding_free), report->threshold_ns,
+                    first ? first->header.directory : NULL, .wall = scope->wall, .is_whole = report->complete};
   for (guint i = 0; i < report->loops->len && !set.has_loop; i++)
     set.has_loop = scope_has_loop(scope, report->loops->pdata[i]);
   g_autoptr(GHashTable) judged = g_hash_table_new(NULL, NULL);
@@ -39,7 +53,7 @@ FindingSet finding_set_of_report(const Report *report, const Scope *scope, const
       continue;
     JudgedFinding *finding = g_hash_table_lookup(judged, block->finding);
     if (!finding) {
-      finding = g_new0(JudgedFinding, 1);
+      finding = judged_finding_new(block->finding->contributors);
       g_ptr_array_add(set.findings, finding);
       g_hash_table_insert(judged, (void *)block->finding, finding);
     }
@@ -137,7 +151,7 @@ static int compare_changes(const void *left, const void *right) {
   return longest_first(one->after ?: one->before, other->after ?: other->before);
 }
 
-GArray *diff_compare(const FindingSet *before, const FindingSet *after, Tolerance tolerance) {
+GArray *diff_compare(const FindingSet *before, const FindingSet *after, Tolerance tolerance, uint64_t least_ns) {
   GArray *changes = g_array_new(false, false, sizeof(Change));
   g_autoptr(GHashTable) unmatched = g_hash_table_new(g_str_hash, g_str_equal);
   for (guint i = 0; i < before->findings->len; i++) {
@@ -157,6 +171,7 @@ GArray *diff_compare(const FindingSet *before, const FindingSet *after, Toleranc
   }
   for (guint i = 0; i < changes->len; i++)
     g_array_index(changes, Change, i).kind = kind_of(&g_array_index(changes, Change, i), tolerance);
+  newcomers_mark(changes, before, after, least_ns);
   g_array_sort(changes, compare_changes);
   return changes;
 }

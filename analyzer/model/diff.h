@@ -14,15 +14,22 @@ typedef struct {
   uint64_t count;
   uint64_t total_ns;
   uint64_t max_ns;
-  const Block *longest; // NULL if it comes from a JSON report
+  const Block *longest;    // NULL if it comes from a JSON report
+  GPtrArray *blocks;       // of Block; empty if it does
+  GPtrArray *contributors; // of Contributor
+  bool was_sampled;
 } JudgedFinding;
+
+JudgedFinding *judged_finding_new(GPtrArray *contributors);
+void judged_finding_free(void *finding);
 
 typedef struct {
   GPtrArray *findings; // of JudgedFinding, the longest block first
   uint64_t threshold_ns;
   const char *directory; // where the run started; may be NULL
-  bool has_loop;         // that the scope judges
-  bool is_whole;         // no part of the run and no finding is missing
+  bool wall;
+  bool has_loop; // that the scope judges
+  bool is_whole; // no part of the run and no finding is missing
 } FindingSet;
 
 // Borrows from the report. With a loop, takes only that loop's blocks.
@@ -46,7 +53,9 @@ typedef struct {
   ChangeKind kind;
   const JudgedFinding *before; // NULL if it is new
   const JudgedFinding *after;  // NULL if it is gone
+  const Contributor *newcomer; // what makes it worse, when its longest block does not
+  uint64_t newcomer_ns;
 } Change;
 
-// An array of Change, by kind, then the longest block first.
-GArray *diff_compare(const FindingSet *before, const FindingSet *after, Tolerance tolerance);
+// An array of Change, by kind, then the longest block first. A new contributor counts if it takes more than `least_ns`.
+GArray *diff_compare(const FindingSet *before, const FindingSet *after, Tolerance tolerance, uint64_t least_ns);

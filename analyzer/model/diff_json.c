@@ -47,6 +47,34 @@ static Attribution blame_of(const cJSON *finding) {
                        .cause = index_at(finding, "cause", CAUSE_NAMES)};
 }
 
+static Path *path_of(const cJSON *list) {
+  Path *path = g_malloc0(sizeof *path + (size_t)cJSON_GetArraySize(list) * sizeof *path->steps);
+  for (const cJSON *step = list ? list->child : NULL; step; step = step->next)
+    path->steps[path->length++] = (uint32_t)g_ascii_strtoull(cJSON_GetStringValue(step) ?: "", NULL, 16);
+  return path;
+}
+
+static void contributor_free(void *contributor) {
+  g_free((void *)((Contributor *)contributor)->path);
+  g_free(contributor);
+}
+
+static GPtrArray *contributors_of(const cJSON *list) {
+  GPtrArray *contributors = g_ptr_array_new_with_free_func(contributor_free);
+  for (const cJSON *json = list ? list->child : NULL; json; json = json->next) {
+    Contributor contributor = {.blame = blame_of(json),
+                               .path = path_of(member(json, "path")),
+                               .is_spread = cJSON_IsTrue(member(json, "spread")),
+                               .count = count_at(json, "count"),
+                               .total_ns = duration_at(json, "total_ms"),
+                               .max_ns = duration_at(json, "max_ms"),
+                               .max_own_ns = duration_at(json, "max_own_ms"),
+                               .evidence = count_at(json, "evidence")};
+    g_ptr_array_add(contributors, g_memdup2(&contributor, sizeof contributor));
+  }
+  return contributors;
+}
+
 static bool is_judged(const Scope *scope, const cJSON *loop, Stage stage) {
   return loop && !scope_of_block(scope, (int32_t)count_at(loop, "pid"), text_at(loop, "process"),
                                  index_at(loop, "role", ROLE_NAMES), stage);
@@ -60,7 +88,9 @@ static void add_block(FindingSet *set, const cJSON *block, uint64_t time_ns, GHa
   if (!json)
     return;
   if (!finding) {
-    finding = g_new0(JudgedFinding, 1);
+    g_autoptr(GPtrArray) contributors = contributors_of(member(json, "contributors"));
+    finding = judged_finding_new(contributors);
+    finding->was_sampled = cJSON_GetArraySize(member(json, "stack")) > 0;
     g_strlcpy(finding->id, id, sizeof finding->id);
     finding->stage = index_at(block, "stage", STAGE_NAMES);
     finding->blame = blame_of(json);
@@ -106,7 +136,8 @@ bool finding_set_of_json(FindingSet *set, const cJSON *report, const Scope *scop
   }
   const cJSON *summary = member(report, "summary");
   *set =
-      (FindingSet){.findings = g_ptr_array_new_with_free_func(g_free),
+      (FindingSet){.findings = g_ptr_array_new_with_free_func(judged_finding_free),
+                   .wall = scope->wall,
                    .threshold_ns = duration_at(summary, "threshold_ms"),
                    .directory = text_at(cJSON_GetArrayItem(member(report, "recordings"), 0), "directory"),
                    .is_whole = !cJSON_IsFalse(member(summary, "complete")) && !count_at(summary, "omitted_findings")};

@@ -118,6 +118,21 @@ static const Group *choose_typical(Group *const *groups, uint32_t count) {
   return left[0];
 }
 
+static bool has_other_targets(const Attribution *typical, Group *const *groups, uint32_t count) {
+  uint64_t target_ns = 0, call_ns = 0;
+  for (uint32_t i = 0; i < count; i++) {
+    const Attribution *blame = &groups[i]->settled;
+    call_ns += blame->target ? groups[i]->tally.total_ns : 0;
+    target_ns += blame->target == typical->target && !blame->has_other_targets ? groups[i]->tally.total_ns : 0;
+  }
+  return !target_stands_alone(target_ns, call_ns);
+}
+
+void finding_free(void *finding) {
+  g_ptr_array_unref(((Finding *)finding)->contributors);
+  g_free(finding);
+}
+
 static Finding *finding_new(Group *const *groups, uint32_t count, GHashTable *ids) {
   const Group *typical = choose_typical(groups, count);
   Finding *finding = g_new0(Finding, 1);
@@ -128,6 +143,8 @@ static Finding *finding_new(Group *const *groups, uint32_t count, GHashTable *id
   finding->stage = typical->stage;
   finding->role = typical->loop->loop.role;
   finding->blame = typical->settled;
+  finding->blame.has_other_targets = has_other_targets(&finding->blame, groups, count);
+  finding->contributors = g_ptr_array_new_with_free_func(g_free);
   finding->advice = advice_for_block(&finding->blame, typical->loop->loop.process->runtime);
   for (uint32_t i = 0; i < count; i++) {
     groups[i]->finding = finding;

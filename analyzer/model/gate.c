@@ -30,7 +30,7 @@ Gate *gate_new(const Policy *policy) {
   Gate *gate = g_new0(Gate, 1);
   gate->policy = policy;
   Moment since = {policy->scope.warmup_ns ? MOMENT_OFFSET : MOMENT_NONE, policy->scope.warmup_ns};
-  gate->model = model_new(&(ModelOptions){.since = since, .keep_samples = policy->compares});
+  gate->model = model_new(&(ModelOptions){.since = since, .keep_samples = true});
   gate->sieve = sieve_new(&policy->scope, policy->rules);
   gate->verdict = (Verdict){.policy = policy,
                             .sieve = gate->sieve,

@@ -25,7 +25,7 @@ static bool baseline_accepts(const Trial *trial, const JudgedFinding *finding, L
 static const AllowRule *outgrown_rule(const Policy *policy, const JudgedFinding *finding) {
   for (guint i = 0; i < policy->rules->len; i++) {
     const AllowRule *rule = &g_array_index(policy->rules, AllowRule, i);
-    if (rule->ceiling_ns && rule_matches_blame(rule, &finding->blame))
+    if (rule->ceiling_ns && finding->max_ns > rule->ceiling_ns && rule_matches_blame(rule, &finding->blame))
       return rule;
   }
   return NULL;
@@ -41,6 +41,7 @@ static bool accuse(const Trial *trial, const JudgedFinding *finding, LimitId id,
                    .process = finding->longest->loop->process,
                    .finding = finding,
                    .before = change ? change->before : NULL,
+                   .newcomer = change ? change->newcomer : NULL,
                    .outgrown = outgrown_rule(trial->verdict->policy, finding)};
   g_array_append_val(trial->verdict->breaches, breach);
   return true;
@@ -112,7 +113,8 @@ void gate_judge_loops(Verdict *verdict) {
   Trial trial = {verdict, findings_of(verdict, NULL), changes_by_id};
   g_autoptr(GArray) changes = NULL;
   if (policy->baseline) {
-    changes = diff_compare(policy->baseline, &(FindingSet){.findings = trial.findings}, policy->tolerance);
+    FindingSet found = {trial.findings, verdict->report->threshold_ns, .wall = policy->scope.wall};
+    changes = diff_compare(policy->baseline, &found, policy->tolerance, policy->limits[LIMIT_BLOCK].amount);
     note_changes(&trial, changes);
   }
   if (policy->limits[LIMIT_BLOCK].name)

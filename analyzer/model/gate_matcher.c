@@ -54,7 +54,7 @@ const Matches *matcher_match(Matcher *matcher, const Sample *sample) {
   matches->errand = runner_errand(sample->stack);
   matches->is_blind = is_blind(sample->stack);
   for (guint i = 0; i < matcher->rules->len; i++)
-    matches->rules[i] = rule_matches_code(&g_array_index(matcher->rules, AllowRule, i), sample);
+    matches->rules[i] = rule_match_code(&g_array_index(matcher->rules, AllowRule, i), sample);
   stack_ref(key.stack);
   g_hash_table_insert(matcher->known, g_memdup2(&key, sizeof key), matches);
   return matches;

@@ -7,8 +7,8 @@
 typedef struct {
   bool shows_runner;
   Errand errand;
-  bool is_blind; // it has no frame outside the runtime
-  bool rules[];  // rule_matches_code of each
+  bool is_blind;     // it has no frame outside the runtime
+  RuleMatch rules[]; // rule_match_code of each
 } Matches;
 
 typedef struct Matcher Matcher;

@@ -7,15 +7,23 @@
 typedef struct {
   const char *function; // of any frame; "save" matches "Store.save" and "store::save" too
   const char *file;     // of the same frame: the end of its path, a folder in its path, or its module
-  uint32_t fingerprint; // of the same frame, for a function without a name
+  uint32_t fingerprint; // of the same frame, for a function without a name; a stripped one has its address
   const char *call;     // the operation, the libc call, or a function that is not the user's
   Cause cause;
   const char *reason;
-  uint64_t ceiling_ns; // the most that it accepts of one block; 0 for any
+  uint64_t ceiling_ns;        // the most that it accepts of one block; 0 for any
+  uint64_t callee_ceiling_ns; // the most that it accepts of one thing that the frame calls, but for `call`; 0 for any
 } AllowRule;
 
+typedef struct {
+  bool matches;
+  uint64_t callee; // stands for what the frame called, if the rule has a ceiling on that; or else 0
+} RuleMatch;
+
+uint32_t rule_fingerprint_of(const Frame *frame);
+
 // Leaves the cause aside.
-bool rule_matches_code(const AllowRule *rule, const Sample *sample);
+RuleMatch rule_match_code(const AllowRule *rule, const Sample *sample);
 bool rule_matches_cause(const AllowRule *rule, const Sample *sample, const BlockRecord *block);
 
 // Whether it matches what a block is blamed on.

@@ -22,6 +22,7 @@ static const struct {
     {"/node_modules/mocha/lib/runnable.js", "callFn", PART_TEST_CALL, true},
     {"/node_modules/mocha/lib/runnable.js", "callFnAsync", PART_TEST_CALL, true},
     {"/node_modules/jest-circus/", "callAsyncCircusFn", PART_TEST_CALL, true},
+    {"/node_modules/ava/lib/test.js", "callFn", PART_TEST_CALL, true},
     {"node:internal/test_runner/test", "run", PART_TEST_CALL, true},
     {"/asyncio/events.py", "_run", PART_TEST_CALL, false},
 
@@ -38,6 +39,8 @@ static const struct {
     {"node:internal/modules/", NULL, PART_LOADER, false},
     {"importlib._bootstrap", NULL, PART_LOADER, false},
 
+    {"/node_modules/jest-worker/", NULL, PART_RUNNER, false},
+    {"/node_modules/ava/", NULL, PART_RUNNER, true},
     {"/node_modules/jest", NULL, PART_RUNNER, true},
     {"/node_modules/@jest/", NULL, PART_RUNNER, true},
     {"/node_modules/mocha/", NULL, PART_RUNNER, true},
@@ -63,7 +66,18 @@ static size_t row_of(const Frame *frame) {
 }
 
 bool runner_is_named(const char *process) {
-  return process && g_regex_match_simple("^node(js)? _?(jest|mocha|vitest)(\\.[cm]?js)?$", process, G_REGEX_RAW, 0);
+  return process && g_regex_match_simple("^node(js)? _?(ava|jest|mocha|vitest)(\\.[cm]?js)?$", process, G_REGEX_RAW, 0);
+}
+
+bool runner_uses_workers(const char *process) {
+  return process && g_regex_match_simple("^node(js)? (ava|vitest)(\\.[cm]?js)?$", process, G_REGEX_RAW, 0);
+}
+
+bool stack_handles_message(const Stack *stack) {
+  for (uint32_t i = 0; stack && i < stack->depth; i++)
+    if (!g_strcmp0(stack->frames[i]->file, "node:internal/per_context/messageport"))
+      return true;
+  return false;
 }
 
 bool runner_is_in(const Stack *stack) {

@@ -7,6 +7,11 @@
 bool runner_is_named(const char *process);
 bool runner_is_in(const Stack *stack);
 
+// Whether the process is of a runner that runs tests in worker threads, or can.
+bool runner_uses_workers(const char *process);
+// As a worker does that the code under test has moved its work to.
+bool stack_handles_message(const Stack *stack);
+
 // What a stack of a process that runs tests is doing.
 typedef struct {
   bool is_runners;   // the runner's own work

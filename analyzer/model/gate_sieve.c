@@ -1,8 +1,10 @@
 #include "model/gate_sieve.h"
 
+#include "model/ballots.h"
 #include "model/gate_matcher.h"
 #include "model/gate_remainder.h"
 #include "model/gate_tests.h"
+#include "model/gate_workers.h"
 #include "recording/shapes.h"
 
 // Samples that show nobody's code go with those that make up this much of a block.
@@ -20,6 +22,7 @@ struct Sieve {
   const GArray *rules;
   Sink next;
   Matcher *matcher;
+  Workers *workers;
   Taker *takers;
   uint64_t threshold_ns;
   uint64_t runner_step_ns;
@@ -37,10 +40,13 @@ Sieve *sieve_new(const Scope *scope, const GArray *rules) {
                  .loop_processes = g_hash_table_new(NULL, NULL),
                  .test_processes = g_hash_table_new(NULL, NULL),
                  .growing = g_hash_table_new_full(NULL, NULL, NULL, record_free)};
-  return g_memdup2(&sieve, sizeof sieve);
+  Sieve *made = g_memdup2(&sieve, sizeof sieve);
+  made->workers = workers_new(made->matcher, &made->next);
+  return made;
 }
 
 void sieve_free(Sieve *sieve) {
+  workers_free(sieve->workers);
   matcher_free(sieve->matcher);
   g_free(sieve->takers);
   g_hash_table_unref(sieve->loop_processes);
@@ -49,23 +55,58 @@ void sieve_free(Sieve *sieve) {
   g_free(sieve);
 }
 
-// Sets the flag of each sample that the taker would take. Returns whether there is one.
-static bool flag_samples(Sieve *sieve, const BlockRecord *block, guint taker, bool *flags) {
-  const AllowRule *rule = taker < sieve->rules->len ? &g_array_index(sieve->rules, AllowRule, taker) : NULL;
+static void unflag_long_callees(Sieve *sieve, const Remainder *remainder, guint rule, bool *flags) {
+  uint64_t ceiling_ns = g_array_index(sieve->rules, AllowRule, rule).callee_ceiling_ns;
+  g_autofree Ballot *callees = g_new(Ballot, remainder->block.sample_count + 1);
+  uint32_t count = 0;
+  for (uint32_t i = 0; i < remainder->block.sample_count; i++) {
+    uint64_t callee = flags[i] ? matcher_match(sieve->matcher, &remainder->samples[i])->rules[rule].callee : 0;
+    if (callee)
+      callees[count++] = (Ballot){callee, scope_time_ns(sieve->scope, &remainder->times[i]), i};
+  }
+  ballots_sort(callees, count);
+  for (uint32_t first = 0, end = 0; first < count; first = end) {
+    uint64_t time_ns = 0;
+    for (; end < count && callees[end].key == callees[first].key; end++)
+      time_ns += callees[end].weight;
+    for (uint32_t i = first; i < end; i++)
+      flags[callees[i].voter] = time_ns <= ceiling_ns;
+  }
+}
+
+// A sample that names a wait or an operation is a fault of its own, which no rule for another accepts.
+static bool flag_blind_samples(Sieve *sieve, const BlockRecord *block, bool is_for_rule, bool *flags) {
   uint64_t flagged_ns = 0, compared_ns = 0;
   bool has_flag = false;
   for (uint32_t i = 0; i < block->sample_count; i++) {
     const Sample *sample = &block->samples[i];
-    const Matches *matches = matcher_match(sieve->matcher, sample);
-    flags[i] = rule ? matches->rules[taker] && rule_matches_cause(rule, sample, block) : matches->errand.is_runners;
     has_flag |= flags[i];
     flagged_ns += flags[i] ? sample->weight_ns : 0;
     compared_ns += flags[i] || sample->cause != CAUSE_GC ? sample->weight_ns : 0;
   }
-  if (has_flag && (double)flagged_ns >= LEADING_SHARE * (double)compared_ns)
-    for (uint32_t i = 0; i < block->sample_count; i++)
-      flags[i] |= matcher_match(sieve->matcher, &block->samples[i])->is_blind;
-  return has_flag;
+  if (!has_flag || (double)flagged_ns < LEADING_SHARE * (double)compared_ns)
+    return has_flag;
+  for (uint32_t i = 0; i < block->sample_count; i++) {
+    const Sample *sample = &block->samples[i];
+    bool is_named = sample->cause != CAUSE_GC && (sample->operation || (sample->call && sample_is_waiting(sample)));
+    flags[i] |= matcher_match(sieve->matcher, sample)->is_blind && !(is_for_rule && is_named);
+  }
+  return true;
+}
+
+// Sets the flag of each sample that the taker would take. Returns whether there is one.
+static bool flag_samples(Sieve *sieve, const Remainder *remainder, guint taker, bool *flags) {
+  const BlockRecord *block = &remainder->block;
+  const AllowRule *rule = taker < sieve->rules->len ? &g_array_index(sieve->rules, AllowRule, taker) : NULL;
+  for (uint32_t i = 0; i < block->sample_count; i++) {
+    const Sample *sample = &block->samples[i];
+    const Matches *matches = matcher_match(sieve->matcher, sample);
+    flags[i] =
+        rule ? matches->rules[taker].matches && rule_matches_cause(rule, sample, block) : matches->errand.is_runners;
+  }
+  if (rule && rule->callee_ceiling_ns)
+    unflag_long_callees(sieve, remainder, taker, flags);
+  return flag_blind_samples(sieve, block, rule, flags);
 }
 
 static bool runs_tests(Sieve *sieve, const BlockRecord *block) {
@@ -90,9 +131,9 @@ static void take_flagged(Sieve *sieve, guint taker, Remainder *remainder, const 
 static void apply_rules(Sieve *sieve, Remainder *remainder) {
   g_autofree bool *flags = g_new(bool, remainder->block.sample_count);
   for (guint i = 0; i < sieve->rules->len; i++)
-    sieve->takers[i].has_matched = sieve->takers[i].has_matched || flag_samples(sieve, &remainder->block, i, flags);
+    sieve->takers[i].has_matched = sieve->takers[i].has_matched || flag_samples(sieve, remainder, i, flags);
   for (guint i = 0; i < sieve->rules->len; i++)
-    if (flag_samples(sieve, &remainder->block, i, flags) &&
+    if (flag_samples(sieve, remainder, i, flags) &&
         rule_admits(&g_array_index(sieve->rules, AllowRule, i), flagged_time_ns(sieve, remainder, flags)))
       take_flagged(sieve, i, remainder, flags);
 }
@@ -116,7 +157,7 @@ static void note_step(Sieve *sieve, const Remainder *whole) {
 
 static void sift_tests(Sieve *sieve, const Remainder *whole) {
   g_autofree bool *flags = g_new(bool, whole->block.sample_count);
-  if (flag_samples(sieve, &whole->block, sieve->rules->len, flags)) {
+  if (flag_samples(sieve, whole, sieve->rules->len, flags)) {
     uint64_t time_ns = flagged_time_ns(sieve, whole, flags);
     removal_add(&sieve->takers[sieve->rules->len].removal, 1, time_ns, time_ns);
     note_step(sieve, whole);
@@ -133,6 +174,7 @@ static void sift_tests(Sieve *sieve, const Remainder *whole) {
 }
 
 static void sift(Sieve *sieve, const BlockRecord *block) {
+  workers_see_block(sieve->workers, block);
   bool has_tests = !sieve->scope->include_startup && runs_tests(sieve, block) && block->stage == STAGE_RUNNING;
   if (!block->sample_count || (!has_tests && !sieve->rules->len)) {
     pass_on(sieve, block);
@@ -185,7 +227,7 @@ static void take(void *context, const Record *record) {
     g_hash_table_insert(sieve->loop_processes, GUINT_TO_POINTER(record->loop.id),
                         GUINT_TO_POINTER(record->loop.process));
   }
-  sieve->next.take(sieve->next.context, record);
+  workers_pass_on(sieve->workers, record);
 }
 
 Sink sieve_sink(Sieve *sieve, Sink next) {

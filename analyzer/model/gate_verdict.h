@@ -17,7 +17,6 @@ typedef struct {
   Scope scope;
   GArray *rules;              // of AllowRule
   const char *config;         // the file that the rules are in, or would be
-  bool compares;              // with another run, which needs the samples
   const FindingSet *baseline; // may be NULL
   Tolerance tolerance;
 } Policy;
@@ -34,6 +33,7 @@ typedef struct {
   const Process *process;
   const JudgedFinding *finding;
   const JudgedFinding *before; // the same finding in the baseline, if it is there
+  const Contributor *newcomer; // that the baseline lacks, though it has the finding
   const AllowRule *outgrown;   // the rule that would accept the finding but for its ceiling
   const Pool *pool;
   const Starvation *starvation; // may be NULL

@@ -50,7 +50,7 @@ static bool is_extension(const Frame *frame) {
                            strstr(frame->module, ".abi3."));
 }
 
-// The outermost library function inside the culprit, unless more of the user's code runs inside the culprit.
+// The outermost library function inside the culprit, with a name if one has, unless more of the user's code runs there.
 static const Frame *find_dependency(const Stack *stack, uint32_t culprit_index) {
   const Frame *culprit = stack->frames[culprit_index];
   const Frame *found = NULL;
@@ -58,7 +58,8 @@ static const Frame *find_dependency(const Stack *stack, uint32_t culprit_index) 
     const Frame *frame = stack->frames[i];
     if (frame_tier(frame) == frame_tier(culprit))
       return NULL;
-    if (frame->origin != ORIGIN_RUNTIME && (frame->language == culprit->language || is_extension(frame)))
+    bool hides_name = found && frame_is_stripped(frame) && !frame_is_stripped(found);
+    if (frame->origin != ORIGIN_RUNTIME && (frame->language == culprit->language || is_extension(frame)) && !hides_name)
       found = frame;
   }
   return found;
@@ -69,6 +70,13 @@ static const char *find_operation(const Voter *voter) {
     return voter->sample->operation;
   const char *callee = voter->culprit_index ? voter->sample->stack->frames[voter->culprit_index - 1]->function : NULL;
   return callee && g_strv_contains(HEAVY_LIBC_FUNCTIONS, callee) ? callee : voter->sample->call;
+}
+
+Voter voter_for(const Sample *sample, uint32_t culprit_index) {
+  Voter voter = {sample, sample->stack->frames[culprit_index], .culprit_index = culprit_index,
+                 .dependency = find_dependency(sample->stack, culprit_index)};
+  voter.operation = find_operation(&voter);
+  return voter;
 }
 
 static uint64_t which_function(const Voter *voter) {
@@ -109,8 +117,6 @@ void jury_seat_witnesses(Jury *jury, const Suspects *suspects, bool many_callbac
        round < MAX_ROUNDS && lightest_ns < suspects->weight_ns && !jury_wins_outright(jury, which_function); round++)
     lightest_ns = vote_for_candidates(jury, suspects, lightest_ns + 1);
   jury_settle(jury, which_function);
-  for (Voter *voter = jury->voters; voter < jury->voters + jury->count; voter++) {
-    voter->dependency = find_dependency(voter->sample->stack, voter->culprit_index);
-    voter->operation = find_operation(voter);
-  }
+  for (Voter *voter = jury->voters; voter < jury->voters + jury->count; voter++)
+    *voter = voter_for(voter->sample, voter->culprit_index);
 }

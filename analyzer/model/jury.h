@@ -2,7 +2,7 @@
 #pragma once
 
 #include "model/ballots.h"
-#include "model/suspects.h"
+#include "model/identity.h"
 
 typedef struct {
   const Sample *sample;
@@ -17,6 +17,16 @@ typedef struct {
   Ballot *ballots;
   uint32_t count;
 } Jury;
+
+// A sample that blames the frame at this index.
+Voter voter_for(const Sample *sample, uint32_t culprit_index);
+
+// What its culprit called: the operation, or else the library's function. NULL for the culprit's own code.
+static inline const char *voter_callee(const Voter *voter) {
+  if (voter->operation || !voter->dependency)
+    return voter->operation;
+  return frame_has_name(voter->dependency) ? voter->dependency->function : NULL;
+}
 
 // Returns 0 to abstain.
 typedef uint64_t (*Question)(const Voter *voter);

@@ -30,6 +30,7 @@ Model *model_new(const ModelOptions *options) {
   model->loops = g_ptr_array_new_with_free_func(loop_free);
   model->pools = g_ptr_array_new_with_free_func(pool_free);
   model->groups = groups_new();
+  model->sites = sites_new();
   model->blocks = g_ptr_array_new_with_free_func(block_free);
   model->growing_blocks = g_ptr_array_new_with_free_func(block_free);
   model->habits = habits_new();
@@ -52,6 +53,7 @@ void model_free(Model *model) {
   for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++)
     g_ptr_array_unref(arrays[i]);
   g_hash_table_unref(model->groups);
+  g_hash_table_unref(model->sites);
   g_hash_table_unref(model->habits);
   kin_free(model->kin);
   g_hash_table_unref(model->stacks);
@@ -70,6 +72,15 @@ const Stack *model_keep_stack(Model *model, const Stack *stack) {
   if (stack && !g_hash_table_contains(model->stacks, stack))
     g_hash_table_add(model->stacks, (void *)stack_ref(stack));
   return stack;
+}
+
+Attribution model_keep_blame(Model *model, Attribution blame) {
+  blame.stack = model_keep_stack(model, blame.stack);
+  blame.operation = model_keep_text(model, blame.operation);
+  blame.call = model_keep_text(model, blame.call);
+  blame.target = model_keep_text(model, blame.target);
+  blame.phase = model_keep_text(model, blame.phase);
+  return blame;
 }
 
 uint32_t model_series_points(const Model *model) {
@@ -257,7 +268,7 @@ const Report *model_report(Model *model) {
                      .runs = model->runs,
                      .processes = g_ptr_array_new(),
                      .loops = g_ptr_array_new(),
-                     .findings = g_ptr_array_new_with_free_func(g_free),
+                     .findings = g_ptr_array_new_with_free_func(finding_free),
                      .blocks = g_ptr_array_new(),
                      .calls = g_ptr_array_new_with_free_func(g_free),
                      .pools = g_ptr_array_new(),
@@ -270,6 +281,7 @@ const Report *model_report(Model *model) {
   blocks_report(model);
   loops_finish_report(model);
   findings_report(model);
+  contributors_report(model);
   calls_report(model);
   pools_report(model);
   gaps_report(model);

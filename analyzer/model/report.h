@@ -4,7 +4,7 @@
 // characters. Loops of role helper are listed, but their blocks and calls are left out.
 #pragma once
 
-#include "model/attribution.h"
+#include "model/portions.h"
 #include "recording/histogram.h"
 
 // One recording.
@@ -81,6 +81,29 @@ typedef struct {
   TimeSplit time; // summed; time_own_ns gives the total own time
 } Tally;
 
+// A place that by itself took about the threshold or more of some of a finding's blocks: one operation at one line, or
+// one function's computing, by way of one chain of callers.
+typedef struct {
+  Attribution blame;
+  const Path *path;
+  bool is_spread; // see Portion
+  uint64_t count; // of blocks
+  uint64_t total_ns;
+  uint64_t max_ns;
+  uint64_t max_own_ns;
+  uint64_t evidence; // for max_own_ns; see Portion
+  const char *advice;
+} Contributor;
+
+// A contributor's part of one block.
+typedef struct {
+  const struct Site *site;
+  const Contributor *contributor;
+  uint64_t duration_ns;
+  uint64_t own_ns;
+  uint64_t evidence;
+} Share;
+
 enum { FINDING_ID_SIZE = 9 };
 typedef struct {
   char id[FINDING_ID_SIZE]; // unique in the report
@@ -91,6 +114,7 @@ typedef struct {
   const struct Block *longest;
   bool has_unended; // one of its blocks was still going when the run ended
   const char *advice;
+  GPtrArray *contributors; // of Contributor, by total time, largest first
 } Finding;
 
 // One block. Where the library dropped blocks, or the size limit shed them, one stands for several: it is the one with
@@ -110,6 +134,8 @@ typedef struct Block {
   // them by tally.total_ns / duration_ns.
   const Sample *samples;
   uint32_t sample_count;
+  uint32_t share_count;
+  Share *shares;
 } Block;
 
 typedef struct {
@@ -197,6 +223,9 @@ typedef struct {
 static inline bool finding_is_counted(const Finding *finding) {
   return finding->stage == STAGE_RUNNING && finding->role == ROLE_MAIN;
 }
+
+// Whether its contributors tell more than its blame does.
+bool finding_is_composite(const Finding *finding);
 
 // Finds a finding by its id, or by its number in the text report. Returns NULL when there is none.
 const Finding *report_find(const Report *report, const char *id_or_number);

@@ -69,6 +69,8 @@ typedef struct {
   SeriesBuilder busy;
 } PoolState;
 
+typedef struct Site Site;
+
 struct Model {
   ModelOptions options;
   GStringChunk *texts;
@@ -80,6 +82,7 @@ struct Model {
   GPtrArray *loops;
   GPtrArray *pools;
   GHashTable *groups;
+  GHashTable *sites;
   GPtrArray *blocks;
   GPtrArray *growing_blocks; // made for the report
   GHashTable *habits;        // see habits.h
@@ -87,9 +90,10 @@ struct Model {
   Report report;
 };
 
-// Both last as long as the model, and accept NULL. Equal text gives the same pointer.
+// These last as long as the model, and accept NULL. Equal text gives the same pointer.
 const char *model_keep_text(Model *model, const char *text);
 const Stack *model_keep_stack(Model *model, const Stack *stack);
+Attribution model_keep_blame(Model *model, Attribution blame);
 uint32_t model_series_points(const Model *model);
 
 static inline bool is_selected(const Process *process) {
@@ -117,7 +121,13 @@ void blocks_report(Model *model);
 void tally_add(Tally *sum, const Tally *tally);
 
 // findings.c
+void finding_free(void *finding);
 void findings_report(Model *model);
+
+// contributors.c
+GHashTable *sites_new(void);
+void contributors_take(Model *model, Block *block, const BlockRecord *record);
+void contributors_report(Model *model);
 
 // calls.c
 GHashTable *calls_new(void);

@@ -11,7 +11,7 @@
 #include "reports/wording.h"
 
 // These bound the page's size. It says how many were left out.
-enum { MAX_FULL_FINDINGS = 2000, MAX_CALLS = 1000, MAX_TOLD_STARVATIONS = 20 };
+enum { MAX_FULL_FINDINGS = 2000, MAX_CONTRIBUTORS = 50, MAX_CALLS = 1000, MAX_TOLD_STARVATIONS = 20 };
 
 static cJSON *text_item(const char *text) {
   g_autofree char *safe = terminal_safe(text);
@@ -86,9 +86,23 @@ static void add_loop(cJSON *object, const Loop *loop, GHashTable *process_index)
   take_packed(object, "histogram", buckets);
 }
 
+static void add_contributors(cJSON *object, const GPtrArray *contributors, const char *directory) {
+  cJSON *list = cJSON_AddArrayToObject(object, "contributors");
+  for (guint i = 0; i < MIN(contributors->len, MAX_CONTRIBUTORS); i++) {
+    const Contributor *contributor = contributors->pdata[i];
+    cJSON *item = append_object(list);
+    add_time(item, "total", contributor->total_ns);
+    take_text(item, "headline", contributor_headline(contributor));
+    take_text(item, "trail", blame_trail(&contributor->blame, directory, 2));
+  }
+  cJSON_AddNumberToObject(object, "contributorCount", contributors->len);
+}
+
 static void add_finding_detail(cJSON *object, const Finding *finding, Outline *outline, const char *directory) {
   const Attribution *blame = &finding->blame;
   add_text(object, "advice", finding->advice);
+  if (finding_is_composite(finding))
+    add_contributors(object, finding->contributors, directory);
   add_text(object, "operation", blame->operation);
   add_text(object, "call", blame->call);
   add_text(object, "target", blame->target);
@@ -113,7 +127,7 @@ static void add_finding(cJSON *object, const Finding *finding, Outline *outline,
   add_text(object, "id", finding->id);
   add_text(object, "apart", finding_apart(finding));
   add_text(object, "cause", CAUSE_NAMES[blame->cause]);
-  take_text(object, "headline", blame_headline(blame, &finding->tally.time));
+  take_text(object, "headline", finding_headline(finding));
   if (blame->culprit)
     cJSON_AddNumberToObject(object, "culprit", outline_label(outline, blame->culprit, directory)->id);
   if (in_full)

@@ -41,6 +41,15 @@ function splitNodes(split) {
   ];
 }
 
+function contributorNodes({ contributors, contributorCount }) {
+  const omitted = contributorCount - contributors.length;
+  return [
+    ...contributors.map(({ total, headline, trail }) =>
+      el("p.contributor", el("b", durationText(total)), ` ${headline} `, el("code.quiet", trail))),
+    omitted > 0 && el("p.quiet", `${countText(omitted)} smaller ones are in the JSON report.`),
+  ];
+}
+
 function findingBody({ finding, worst }) {
   const fact = (title, ...content) => content[0] && el("div", el("h3", title), content);
   const { id, advice, split, operation, call, target, source, phase, stack } = finding;
@@ -48,6 +57,7 @@ function findingBody({ finding, worst }) {
   return el("div.body",
     el("div.facts",
       fact("Advice", advice),
+      fact("Its blocks are made of", finding.contributors && contributorNodes(finding)),
       fact("Source", source && el("code", source)),
       fact("Call", calls && el("code", calls), target && [" ", el("code.quiet", target)]),
       fact("Where the time of all its blocks went", split && splitNodes(split)),
@@ -68,7 +78,8 @@ function findingItem(tally, index, largest) {
       el("span.total", el("b", durationText(total)), bar([[finding.cause, total / largest]])),
       el("span.subject",
         el("span.what", swatch(finding.cause), capitalized(finding.headline),
-          finding.apart && el("span.tag", `${finding.apart}, not counted`), hasUnended && el("span.tag", "not ended")),
+          finding.apart && el("span.tag", `${finding.apart}, not counted`), hasUnended && el("span.tag", "not ended"),
+          finding.contributors && el("span.tag", countText(finding.contributorCount, "contributor"))),
         finding.culprit && frameNodes(finding.culprit)),
       el("span.number.quiet", el("div.count", countText(count, "block")),
         count > 1 && el("div", `max ${durationText(worst.longest)}`))));

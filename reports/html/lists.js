@@ -6,7 +6,7 @@ import { capitalized, countText, durationText, frameNodes } from "./words.js";
 
 const CALL_COLUMNS = [
   ["Call", ({ name, target }) => [el("code", name), target && [" ", el("code.quiet", target)]]],
-  ["Caller", ({ caller }) => caller && frameNodes(caller)],
+  ["Sampled caller", ({ caller }) => caller && frameNodes(caller)],
   ["Count", ({ count }) => countText(count), "number"],
   ["Total", ({ total }) => durationText(total), "number"],
   ["Longest", ({ longest }) => durationText(longest), "number"],

@@ -35,7 +35,7 @@ static bool read_config(const char *path, GError **error) {
   Sample sample = {.stack = stack_intern(&frame, 1), .call = "read"};
   for (guint i = 0; i < rules->len; i++) {
     assert_non_null(g_array_index(rules, AllowRule, i).reason);
-    rule_matches_code(&g_array_index(rules, AllowRule, i), &sample);
+    rule_match_code(&g_array_index(rules, AllowRule, i), &sample);
   }
   stack_unref(sample.stack);
   return is_read;
@@ -46,7 +46,7 @@ static bool read_baseline(const char *path, GError **error) {
   g_auto(FindingSet) set = {0};
   if (!report || !finding_set_of_json(&set, report, &(Scope){0}, error))
     return false;
-  g_autoptr(GArray) changes = diff_compare(&set, &set, (Tolerance){0});
+  g_autoptr(GArray) changes = diff_compare(&set, &set, (Tolerance){0}, 0);
   for (guint i = 0; i < changes->len; i++)
     assert_int_equal(g_array_index(changes, Change, i).kind, CHANGE_SAME);
   return true;
