@@ -172,6 +172,11 @@ def test_a_selector_on_a_thread_is_a_loop_only_when_it_is_named(lab, threads, ro
     assert len(report.own_blocks()) == (role == "main")
 
 
+def test_a_loop_of_a_c_library_on_a_thread_is_a_loop(lab):
+    report, (truth,) = lab.record(SYSTEM_PYTHON, lab.app("python/glib_thread.py"))
+    assert report.own_blocks() == [find_block(report, truth)[0]]
+
+
 @both_loops
 def test_a_dependency_is_the_culprit_only_when_no_code_of_the_user_called_it(lab, loop):
     package = lab.folder / "site-packages/slowlib"

@@ -43,6 +43,9 @@ static const Mark *const finalising =
 static const Mark *const native_root = MARKS({LANGUAGE_NATIVE, "__libc_start_*", NULL},
                                              {LANGUAGE_NATIVE, NULL, "libc.so.*"}, {LANGUAGE_NATIVE, "_start", NULL});
 static const Mark *const in_libc = MARKS({LANGUAGE_NATIVE, NULL, "libc.so.*"});
+static const Mark *const of_interpreter =
+    MARKS({.language = LANGUAGE_PYTHON}, {LANGUAGE_NATIVE, NULL, "libc.so.*"}, {LANGUAGE_NATIVE, NULL, "python*"},
+          {LANGUAGE_NATIVE, NULL, "libpthread.so.*"});
 static const Mark *const selector = MARKS({LANGUAGE_PYTHON, "select", "*/selectors.py"});
 // A process that multiprocessing has forked still has its parent's frames under its own.
 static const Mark *const process_start = MARKS({LANGUAGE_PYTHON, "_bootstrap", "*/multiprocessing/process.py"});
@@ -167,8 +170,7 @@ static bool is_bare(const Stack *stack) {
     return false;
   for (uint32_t at = interpreter; at < stack->depth; at++) {
     const Frame *frame = stack->frames[at];
-    if (frame->language == LANGUAGE_NATIVE && frame->module != stack->frames[interpreter]->module &&
-        frame->origin != ORIGIN_RUNTIME && !is_marked(frame, in_libc))
+    if (frame->module != stack->frames[interpreter]->module && !is_marked(frame, of_interpreter))
       return false;
   }
   return true;
