@@ -76,7 +76,14 @@ static GString *rule_lines(const Verdict *verdict) {
     g_autofree char *name = rule_text(rule, NULL);
     Removal accepted = sieve_accepted(verdict->sieve, i);
     g_autofree char *removal = removal_text(accepted, false);
-    if (accepted.blocks)
+    Removal starvations = verdict->starvations_accepted[i];
+    if (starvations.blocks)
+      append_line(text, "  %s accepted %s starvation%s, with waits of up to %s: %s", name,
+                  count_text(starvations.blocks).text, plural(starvations.blocks),
+                  duration_text(starvations.max_ns).text, rule->reason);
+    else if (rule->pool)
+      append_line(text, "  %s accepted no starvation", name);
+    else if (accepted.blocks)
       append_line(text, "  %s accepted %s: %s", name, removal, rule->reason);
     else if (sieve_rule_matched(verdict->sieve, i))
       append_line(text, "  %s matched, but accepted no block", name);

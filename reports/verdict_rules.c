@@ -19,13 +19,10 @@ char *rule_text(const AllowRule *rule, const char *reason) {
   g_autofree char *ceiling = ceiling_text(rule->ceiling_ns);
   g_autofree char *callee_ceiling = ceiling_text(rule->callee_ceiling_ns);
   g_autofree char *fingerprint = rule->fingerprint ? g_strdup_printf("%08x", rule->fingerprint) : NULL;
-  const char *const members[][2] = {{"function", rule->function},
-                                    {"file", rule->file},
-                                    {"fingerprint", fingerprint},
-                                    {"call", rule->call},
-                                    {"cause", rule->cause ? CAUSE_NAMES[rule->cause] : NULL},
-                                    {"max", ceiling},
-                                    {"max-callee", callee_ceiling},
+  const char *const members[][2] = {{"pool", rule->pool}, {"function", rule->function},
+                                    {"file", rule->file}, {"fingerprint", fingerprint},
+                                    {"call", rule->call}, {"cause", rule->cause ? CAUSE_NAMES[rule->cause] : NULL},
+                                    {"max", ceiling},     {"max-callee", callee_ceiling},
                                     {"reason", reason}};
   cJSON *object = cJSON_CreateObject();
   for (size_t i = 0; i < G_N_ELEMENTS(members); i++)
@@ -132,18 +129,34 @@ static void offer_finding(Offer *offer, const Verdict *verdict, const JudgedFind
   }
 }
 
+static void offer_holders(Offer *offer, const Breach *breach) {
+  const Starvation *starvation = breach->starvation;
+  for (const JobGroup *jobs = starvation->holders; jobs < starvation->holders + starvation->holder_count; jobs++) {
+    const Frame *submitter = stack_culprit(jobs->submitter);
+    AllowRule rule = {.pool = breach->pool->kind, .call = jobs->kind};
+    rule.function = submitter && frame_has_name(submitter) ? submitter->function : NULL;
+    rule.file = submitter ? file_for_rule(submitter, offer->directory) : NULL;
+    if (holder_is_notable(starvation, jobs))
+      offer_rule(offer, rule, breach->measured);
+  }
+}
+
 char *breach_remedy(const Verdict *verdict, const Breach *breach) {
   GString *text = g_string_new(NULL);
-  if (!breach->finding)
+  if (!breach->finding && !(breach->limit == LIMIT_QUEUE_WAIT && breach->starvation))
     return g_string_free(text, false);
   g_autoptr(GArray) rules = g_array_new(false, false, sizeof(Offered));
   Offer offer = {.rules = rules, .scope = &verdict->policy->scope, .directory = breach->process->run->header.directory};
+  uint64_t longest_ns = breach->finding ? breach->finding->max_ns : breach->measured;
   if (breach->outgrown) {
-    offer_rule(&offer, *breach->outgrown, breach->finding->max_ns);
+    offer_rule(&offer, *breach->outgrown, longest_ns);
     append_line(text, "It has outgrown its allow rule's %s. To accept it, change the rule in %s to:",
                 duration_text(breach->outgrown->ceiling_ns).text, verdict->policy->config);
   } else {
-    offer_finding(&offer, verdict, breach->finding);
+    if (breach->finding)
+      offer_finding(&offer, verdict, breach->finding);
+    else
+      offer_holders(&offer, breach);
     if (rules->len)
       append_line(text, "To accept it, add %s to \"allow\" in %s:", rules->len > 1 ? "these" : "this",
                   verdict->policy->config);
@@ -151,7 +164,7 @@ char *breach_remedy(const Verdict *verdict, const Breach *breach) {
       append_line(text, "It has no stack, so no allow rule can accept it.");
   }
   for (guint i = 0; i < rules->len; i++) {
-    g_autofree char *json = offered_text(&g_array_index(rules, Offered, i), breach->finding->max_ns);
+    g_autofree char *json = offered_text(&g_array_index(rules, Offered, i), longest_ns);
     append_line(text, "  %s%s", json, i + 1 < rules->len ? "," : "");
   }
   return g_string_free(text, false);

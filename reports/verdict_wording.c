@@ -65,9 +65,9 @@ const char *limit_state(const Verdict *verdict, LimitId id) {
   return verdict->measured[id] > verdict->policy->limits[id].amount ? "no worse" : "kept";
 }
 
-static bool has_accepted(const Verdict *verdict) {
+static bool has_accepted(const Verdict *verdict, LimitId id) {
   for (guint i = 0; i < verdict->policy->rules->len; i++)
-    if (sieve_accepted(verdict->sieve, i).blocks)
+    if ((id == LIMIT_QUEUE_WAIT ? verdict->starvations_accepted[i] : sieve_accepted(verdict->sieve, i)).blocks)
       return true;
   return false;
 }
@@ -75,7 +75,7 @@ static bool has_accepted(const Verdict *verdict) {
 char *limit_measure(const Verdict *verdict, LimitId id) {
   if (!verdict->measured[id] && verdict_is_in_doubt(verdict, id))
     return g_strdup("");
-  const char *but = id <= LIMIT_BLOCKED && has_accepted(verdict) ? ", but for what allow rules accept" : "";
+  const char *but = id != LIMIT_QUEUE_DEPTH && has_accepted(verdict, id) ? ", but for what allow rules accept" : "";
   if (!verdict->measured[id] && (id == LIMIT_BLOCK || id == LIMIT_BLOCKED))
     return g_strdup_printf("no block of %s or more%s", duration_text(verdict->report->threshold_ns).text, but);
   return g_strdup_printf("%s %s%s", MEASURES[id].of_run, amount_text(verdict, id, verdict->measured[id]).text, but);
@@ -178,6 +178,9 @@ char *breach_details(const Verdict *verdict, const Breach *breach) {
     append_line(text, "Worse than in the baseline, which has %s block%s, %s in all, the longest %s.",
                 count_text(before->count).text, plural(before->count), duration_text(before->total_ns).text,
                 duration_text(before->max_ns).text);
+  else if (breach->peak_before)
+    append_line(text, "Worse than in the baseline, which has %s.",
+                amount_text(verdict, breach->limit, breach->peak_before).text);
   else if (breach->finding && verdict->policy->baseline)
     append_line(text, "New: the baseline does not have it.");
   return g_string_free(text, false);

@@ -259,7 +259,7 @@ def in_package(path):
     ("python", [py("f"), in_package("trio/_core/_run.py")], {"cause": "sleep"}, "trio.sleep"),
     ("python", [py("f"), in_package("trio/_core/_run.py")], {"cause": "file_io"}, "trio.to_thread"),
     ("python", [py("f"), in_package("trio/_core/_run.py")], {}, "ProcessPoolExecutor"),
-    ("python", [py("f"), frame(None, module="_gevent_cgreenlet.so", origin="dependency")], {"cause": "sleep"}, "gevent"),
+    ("python", [py("f"), frame(None, module="_gevent_c.so", origin="dependency")], {"cause": "sleep"}, "gevent"),
     ("python", [py("f"), in_package("twisted/internet/base.py")], {"cause": "sleep"}, "callLater"),
     ("python", [py("f"), in_package("tornado/ioloop.py")], {"cause": "sleep"}, "call_later"),
     ("native", [libc("pthread_mutex_lock"), *MAIN], {"cause": "lock"}, "Hold the lock"),

@@ -82,7 +82,8 @@ KNOWN = under("known", weight=220, **CHILD)
     ([(400, under("known", weight=370, **CHILD), under("grown", weight=30))],
      [(400, KNOWN, under("grown", weight=170))], "grown"),
     ([(150, work(line=3, **SLEEP))], [(150, work(line=3, **SLEEP)), (160, work(line=4, **SLEEP))], "images.js:4"),
-    ([(200, under("helper", "nightly"))], [(200, under("helper", "nightly")), (200, under("helper", "login"))], "login"),
+    ([(200, under("helper", "nightly"))], [(200, under("helper", "nightly")), (200, under("helper", "login"))],
+     "login"),
 ], ids=["a wait", "computing", "spread over callees", "grown", "another line", "another caller"])
 def test_a_new_contributor_fails_a_baseline(lab, save, old, new, culprit):
     baseline = save(with_blocks(*old))
@@ -152,7 +153,8 @@ def test_an_offered_rule_does_not_accept_a_later_block(lab, blamed, other):
 
 def test_the_offered_rules_accept_all_of_a_mixed_finding(lab):
     recording = with_blocks((900, under("a", weight=200, **SLEEP), under("b", weight=200, **CHILD),
-                             *(under(name, "c", weight=40) for name in "defgh"), *(under(name, weight=30) for name in "ijklmnopqr")))
+                             *(under(name, "c", weight=40) for name in "defgh"),
+                             *(under(name, weight=30) for name in "ijklmnopqr")))
     config = {"allow": suggested_rules(check(lab, recording, *LIMIT, expect=BROKEN))}
     check(lab, recording, *LIMIT, config=config, expect=PASSED)
 

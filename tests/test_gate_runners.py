@@ -107,7 +107,7 @@ MESSAGE = js("exports.emitMessage", "node:internal/per_context/messageport", ori
     ("node ava", [APP, TEST, AVA_CALL], BROKEN), ("node cli.mjs", [APP, TEST, AVA_CALL], BROKEN),
     ("node vitest", [APP, TEST, package("runTest", "@vitest/runner/dist/index.js")], BROKEN),
     ("node vitest", [APP], BROKEN), ("node vitest", [APP, MESSAGE], PASSED), ("node mocha", [APP], PASSED),
-    ("node ava", [APP, js("require", "node:internal/modules/helpers", origin="runtime"), package("run", "ava/lib/a.js")],
+    ("node ava", [APP, js("require", "node:internal/modules/helpers", origin="runtime"), package("run", "ava/a.js")],
      PASSED),
     ("node build.js", [APP, package("execMethod", "jest-worker/build/threadChild.js")], PASSED),
 ], ids=["AVA", "AVA by its frames", "Vitest", "after an await", "a test's own worker", "a runner without workers",

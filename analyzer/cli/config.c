@@ -59,14 +59,18 @@ static bool read_rule_value(AllowRule *rule, const char *key, const char *text, 
     return is_hex;
   }
   return refuse(error,
-                "unknown key; the keys are function, file, fingerprint, call, cause, max, max-callee and reason");
+                "unknown key; the keys are function, file, fingerprint, call, cause, pool, max, max-callee and reason");
 }
 
 static bool read_rule_member(AllowRule *rule, const cJSON *member, GError **error) {
   const struct {
     const char *key;
     const char **text;
-  } texts[] = {{"function", &rule->function}, {"file", &rule->file}, {"call", &rule->call}, {"reason", &rule->reason}};
+  } texts[] = {{"function", &rule->function},
+               {"file", &rule->file},
+               {"call", &rule->call},
+               {"pool", &rule->pool},
+               {"reason", &rule->reason}};
   g_autofree char *text = g_strstrip(text_of(member));
   for (size_t i = 0; i < G_N_ELEMENTS(texts); i++) {
     if (!strcmp(member->string, texts[i].key)) {
@@ -88,6 +92,8 @@ static bool read_rule(AllowRule *rule, const cJSON *object, GError **error) {
       return false;
   if (!rule->function && !rule->file && !rule->fingerprint && !rule->call && !rule->cause)
     return refuse(error, "needs a \"function\", a \"file\", a \"call\" or a \"cause\" to match");
+  if (rule->pool && (rule->cause || rule->callee_ceiling_ns))
+    return refuse(error, "\"cause\" and \"max-callee\" are for blocks, and do not go with \"pool\"");
   if (rule->callee_ceiling_ns && !rule->function && !rule->file && !rule->fingerprint)
     return refuse(error, "\"max-callee\" needs a \"function\" or a \"file\"");
   return rule->reason || refuse(error, "needs a \"reason\"");

@@ -44,6 +44,13 @@ FindingSet finding_set_of_report(const Report *report, const Scope *scope, const
                     first ? first->header.directory : NULL, .wall = scope->wall, .is_whole = report->complete};
   for (guint i = 0; i < report->loops->len && !set.has_loop; i++)
     set.has_loop = scope_has_loop(scope, report->loops->pdata[i]);
+  set.pools = g_array_new(false, false, sizeof(PoolPeak));
+  for (guint i = 0; i < report->pools->len; i++) {
+    const Pool *pool = report->pools->pdata[i];
+    PoolPeak peak = {g_intern_string(pool->process->name), g_intern_string(pool->kind), pool->depth.max,
+                     pool->max_wait_ns};
+    g_array_append_val(set.pools, peak);
+  }
   g_autoptr(GHashTable) judged = g_hash_table_new(NULL, NULL);
   for (guint i = 0; i < report->blocks->len; i++) {
     const Block *block = report->blocks->pdata[i];
@@ -76,6 +83,7 @@ void finding_set_sort(FindingSet *set) {
 }
 
 void finding_set_clear(FindingSet *set) {
+  g_clear_pointer(&set->pools, g_array_unref);
   g_clear_pointer(&set->findings, g_ptr_array_unref);
 }
 

@@ -23,6 +23,14 @@ typedef struct {
 JudgedFinding *judged_finding_new(GPtrArray *contributors);
 void judged_finding_free(void *finding);
 
+// The worst of one pool. Its texts are interned by g_intern_string.
+typedef struct {
+  const char *process;
+  const char *kind;
+  uint64_t depth;
+  uint64_t wait_ns;
+} PoolPeak;
+
 typedef struct {
   GPtrArray *findings; // of JudgedFinding, the longest block first
   uint64_t threshold_ns;
@@ -30,6 +38,7 @@ typedef struct {
   bool wall;
   bool has_loop; // that the scope judges
   bool is_whole; // no part of the run and no finding is missing
+  GArray *pools; // of PoolPeak
 } FindingSet;
 
 // Borrows from the report. With a loop, takes only that loop's blocks.

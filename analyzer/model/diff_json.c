@@ -122,6 +122,16 @@ static void add_blocks(FindingSet *set, const cJSON *report, const Scope *scope)
   }
 }
 
+static GArray *peaks_of(const cJSON *list) {
+  GArray *peaks = g_array_new(false, false, sizeof(PoolPeak));
+  for (const cJSON *pool = list ? list->child : NULL; pool; pool = pool->next) {
+    PoolPeak peak = {text_at(pool, "process"), text_at(pool, "kind"), count_at(member(pool, "queue_depth"), "max"),
+                     duration_at(member(pool, "wait_ms"), "max")};
+    g_array_append_val(peaks, peak);
+  }
+  return peaks;
+}
+
 bool finding_set_of_json(FindingSet *set, const cJSON *report, const Scope *scope, GError **error) {
   uint32_t version = count_at(report, "schema_version");
   if (version > KNOWN_SCHEMA_VERSION) {
@@ -141,6 +151,7 @@ bool finding_set_of_json(FindingSet *set, const cJSON *report, const Scope *scop
                    .threshold_ns = duration_at(summary, "threshold_ms"),
                    .directory = text_at(cJSON_GetArrayItem(member(report, "recordings"), 0), "directory"),
                    .is_whole = !cJSON_IsFalse(member(summary, "complete")) && !count_at(summary, "omitted_findings")};
+  set->pools = peaks_of(member(report, "threadpools"));
   add_blocks(set, report, scope);
   finding_set_sort(set);
   return true;

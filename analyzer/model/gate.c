@@ -36,6 +36,7 @@ Gate *gate_new(const Policy *policy) {
                             .sieve = gate->sieve,
                             .breaches = array_new(sizeof(Breach), NULL),
                             .doubts = array_new(sizeof(Doubt), doubt_clear),
+                            .starvations_accepted = g_new0(Removal, policy->rules->len + 1),
                             .finding_sets = array_new(sizeof(FindingSet), set_clear)};
   for (Omitted why = 0; why < OMITTED_COUNT; why++)
     gate->verdict.omissions[why].processes = g_ptr_array_new();
@@ -48,6 +49,7 @@ void gate_free(Gate *gate) {
   g_array_unref(gate->verdict.breaches);
   g_array_unref(gate->verdict.doubts);
   g_array_unref(gate->verdict.finding_sets);
+  g_free(gate->verdict.starvations_accepted);
   sieve_free(gate->sieve);
   model_free(gate->model);
   g_free(gate);

@@ -76,7 +76,7 @@ static RuleMatch match_callee(const AllowRule *rule, const Sample *sample, uint3
 }
 
 RuleMatch rule_match_code(const AllowRule *rule, const Sample *sample) {
-  if (rule->call && !has_call(rule->call, sample))
+  if (rule->pool || (rule->call && !has_call(rule->call, sample)))
     return (RuleMatch){0};
   if (!rule->function && !rule->file && !rule->fingerprint)
     return (RuleMatch){.matches = true};
@@ -94,4 +94,9 @@ bool rule_matches_blame(const AllowRule *rule, const Attribution *blame) {
   Sample sample = {.stack = blame->stack, .operation = blame->operation, .call = blame->call};
   RuleMatch match = rule_match_code(rule, &sample);
   return (!rule->cause || rule->cause == blame->cause) && match.matches && !match.callee;
+}
+
+bool rule_matches_jobs(const AllowRule *rule, const Pool *pool, const JobGroup *jobs) {
+  return rule->pool && matches(rule->pool, pool->kind) && (!rule->call || matches_name(rule->call, jobs->kind)) &&
+         (!(rule->function || rule->file || rule->fingerprint) || find_frame(rule, jobs->submitter) >= 0);
 }

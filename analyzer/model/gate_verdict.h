@@ -37,6 +37,7 @@ typedef struct {
   const AllowRule *outgrown;   // the rule that would accept the finding but for its ceiling
   const Pool *pool;
   const Starvation *starvation; // may be NULL
+  uint64_t peak_before;         // the pool's in the baseline, or 0
 } Breach;
 
 // A reason why the run cannot pass, though it may have broken no limit.
@@ -65,9 +66,13 @@ typedef struct {
   GArray *breaches; // of Breach
   GArray *doubts;   // of Doubt
   Omission omissions[OMITTED_COUNT];
-  Removal cut_off;      // the judged blocks that had not ended when their process did
-  GArray *finding_sets; // of FindingSet: holds what the breaches point to
+  Removal cut_off;               // the judged blocks that had not ended when their process did
+  Removal *starvations_accepted; // by each rule
+  GArray *finding_sets;          // of FindingSet: holds what the breaches point to
 } Verdict;
+
+// Whether the jobs had a notable share in holding the pool. Those that waited hold it too, once they run.
+bool holder_is_notable(const Starvation *starvation, const JobGroup *holder);
 
 // What was not measured, and why.
 char *gap_sentences(const Gap *gap);

@@ -29,7 +29,7 @@ static uint64_t body_key(const Frame *frame) {
 
 // The frame whose tier the way is made of, or -1.
 static int innermost_index(const Stack *stack) {
-  int index = stack_culprit_index(stack);
+  int index = stack ? stack_culprit_index(stack) : -1;
   if (index < 0 || stack->frames[index]->origin == ORIGIN_RUNTIME)
     return -1;
   if (frame_is_outside_dispatch(stack, (uint32_t)index))
