@@ -12,10 +12,6 @@ enum { GC_OUTWEIGHS_WORK = 3, GC_OUTWEIGHS_OPERATION = 9 };
 // A culprit is tentative unless its samples outnumber twice the others by this many.
 enum { SURE_MARGIN = 5 };
 
-static uint64_t text_key(const char *text) {
-  return text ? hash_text(0, text) : 0;
-}
-
 static Cause activity_of(const Sample *sample) {
   return sample->cause == CAUSE_GC ? CAUSE_CPU : sample->cause;
 }
@@ -57,7 +53,7 @@ static uint64_t which_activity(const Voter *voter) {
 }
 
 static uint64_t which_call(const Voter *voter) {
-  return voter->sample->call ? hash_text(text_key(voter->sample->call), voter->sample->target) : 0;
+  return voter->sample->call ? hash_number(text_key(voter->sample->call), text_key(voter->sample->target)) : 0;
 }
 
 static uint64_t which_phase(const Voter *voter) {
@@ -89,6 +85,11 @@ static void choose_operation(Jury *jury, Attribution *blame) {
 }
 
 static bool has_other_targets(const Jury *jury) {
+  bool are_alike = true;
+  for (uint32_t i = 1; are_alike && i < jury->count; i++)
+    are_alike = !g_strcmp0(jury->voters[i].sample->target, jury->voters->sample->target);
+  if (are_alike)
+    return false;
   Ballot winner = jury_ask(jury, which_call);
   uint64_t others_ns = 0;
   for (const Voter *voter = jury->voters; winner.key && voter < jury->voters + jury->count; voter++)

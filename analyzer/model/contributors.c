@@ -14,8 +14,8 @@ struct Site {
   uint64_t place; // the portion's key
   Path *path;
   bool is_spread;
-  Attribution blame; // of its longest portion
-  uint64_t max_own_ns;
+  Attribution blame; // of one of its longest portions
+  uint64_t blamed_ns;
 };
 
 static void site_free(void *site) {
@@ -37,12 +37,13 @@ static void take_portion(void *context, const Portion *portion) {
   Block *block = ((Taking *)context)->block;
   Site *site = keyed_entry(model->sites, hash_number(portion->key, (uintptr_t)block->blame), sizeof *site);
   uint64_t own_ns = time_own_ns(&portion->time);
-  if (!site->path || own_ns > site->max_own_ns) {
+  // Blaming costs more than all the rest, and one that is only a little longer would be blamed alike.
+  if (!site->path || own_ns > site->blamed_ns + site->blamed_ns / 2) {
     site->place = portion->key;
     site->path = site->path ?: portion_path(portion);
     site->is_spread = portion->is_spread;
     site->blame = model_keep_blame(model, portion_blame(portion));
-    site->max_own_ns = own_ns;
+    site->blamed_ns = own_ns;
   }
   block->shares = g_renew(Share, block->shares, block->share_count + 1);
   block->shares[block->share_count++] = (Share){

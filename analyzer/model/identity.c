@@ -20,6 +20,20 @@ uint64_t hash_text(uint64_t hash, const char *text) {
   return text ? hash_bytes(hash, text, strlen(text)) : hash_number(hash, 0);
 }
 
+uint64_t text_key(const char *text) {
+  if (!text)
+    return 0;
+  size_t left = strlen(text);
+  uint64_t key = left, word = 0;
+  for (; left >= sizeof word; left -= sizeof word, text += sizeof word) {
+    memcpy(&word, text, sizeof word);
+    key = hash_number(key, word);
+  }
+  for (word = 0; left--;)
+    word = word << CHAR_BIT | (unsigned char)text[left];
+  return hash_number(key, word);
+}
+
 uint64_t function_key(const Frame *frame) {
   uint64_t key = hash_number(frame->fingerprint, (uintptr_t)frame->function);
   key = hash_number(key, (uintptr_t)(frame->file ? frame->file : frame->module));

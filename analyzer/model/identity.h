@@ -7,6 +7,9 @@
 uint64_t hash_text(uint64_t hash, const char *text);
 uint64_t hash_number(uint64_t hash, uint64_t number);
 
+// Quicker, and holds only within this process. NULL gives 0.
+uint64_t text_key(const char *text);
+
 static inline bool frame_has_name(const Frame *frame) {
   return frame->function && *frame->function;
 }

@@ -68,7 +68,7 @@ static uint64_t step_at(const Way *way, uint32_t level) {
   if (level + 1 >= 2 * way->depth && !way->operation)
     return 0;
   if (level >= 2 * way->depth)
-    return level == 2 * way->depth ? hash_text(0, way->operation) : 0;
+    return level == 2 * way->depth ? text_key(way->operation) : 0;
   const Frame *frame = way->frames[level / 2];
   return level % 2 ? (uint64_t)frame->line + 1 : body_key(frame);
 }
@@ -114,6 +114,20 @@ static bool deliver(const Parting *parting, const Ballot *members, uint32_t coun
   portion.evidence = evidence_of(&portion);
   parting->sink->take(parting->sink->context, &portion);
   return true;
+}
+
+// How many of the outermost frames all the members have in common, the innermost of any aside.
+static uint32_t count_shared_frames(const Parting *parting, const Ballot *members, uint32_t count) {
+  const Way *first = &parting->ways[members->voter];
+  uint32_t shared = first->depth;
+  for (uint32_t i = 0; i < count; i++) {
+    const Way *way = &parting->ways[members[i].voter];
+    uint32_t same = 0;
+    while (same < shared && same + 1 < way->depth && way->frames[same] == first->frames[same])
+      same++;
+    shared = same;
+  }
+  return shared;
 }
 
 // The members share their first `level` steps. Moves those that no portion took to the front, and returns their count.
@@ -164,7 +178,12 @@ void portions_find(const BlockRecord *block, const PortionSink *sink) {
     used += ways[i].depth;
     members[count++] = (Ballot){.weight = time_own_ns(&parting.whole.times[i]), .voter = i};
   }
-  part(&parting, members, count, 0, 0);
+  // Most of a stack is the same in every sample, and needs no sorting.
+  uint32_t level = count ? 2 * count_shared_frames(&parting, members, count) : 0;
+  uint64_t key = 0;
+  for (uint32_t i = 0; i < level; i++)
+    key = hash_number(key, step_at(&ways[members->voter], i));
+  part(&parting, members, count, level, key);
   remainder_clear(&parting.whole);
 }
 
