@@ -29,7 +29,7 @@ static uint64_t body_key(const Frame *frame) {
 
 // The frame whose tier the way is made of, or -1.
 static int innermost_index(const Stack *stack) {
-  int index = stack ? stack_culprit_index(stack) : -1;
+  int index = stack_culprit_index(stack);
   if (index < 0 || stack->frames[index]->origin == ORIGIN_RUNTIME)
     return -1;
   if (frame_is_outside_dispatch(stack, (uint32_t)index))
@@ -51,10 +51,10 @@ static void step_into(Way *way, const Frame *frame) {
 
 static Way way_of(const Sample *sample, const Frame **room) {
   Way way = {room, 0, sample->operation ?: sample->call};
-  int innermost = innermost_index(sample->stack);
+  const Stack *stack = sample->stack;
+  int innermost = stack ? innermost_index(stack) : -1;
   if (innermost < 0)
     return way;
-  const Stack *stack = sample->stack;
   for (int i = (int)stack->depth - 1; i >= innermost; i--)
     if (frame_tier(stack->frames[i]) == frame_tier(stack->frames[innermost]))
       step_into(&way, stack->frames[i]);
