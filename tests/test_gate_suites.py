@@ -27,9 +27,11 @@ PLANTS = ["first", *(pytest.param(plant, marks=pytest.mark.stress) for plant in 
 @pytest.fixture(scope="module")
 def shop(stage):
     folder = stage / "testapps/gate/shop"
+    if not RUNNERS.exists():
+        return folder
     if all(parent.stat().st_mode & stat.S_IXOTH for parent in RUNNERS.parents):
         (folder / "node_modules").symlink_to(RUNNERS)
-    elif RUNNERS.exists():
+    else:
         shutil.copytree(RUNNERS, folder / "node_modules", symlinks=True)
     return folder
 
