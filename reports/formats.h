@@ -11,6 +11,7 @@ typedef struct {
   const char *purpose;                            // for --help and the manual
   void (*write)(const Report *report, FILE *out); // the caller checks the stream for errors
   bool needs_samples;                             // the report must be built with ModelOptions.keep_samples
+  bool skips_contributors;                        // so the report may be built without them
   bool is_binary;                                 // not for a terminal
 } Format;
 

@@ -96,6 +96,7 @@ static bool report(Arguments *arguments, GError **error) {
       .processes = arguments_texts(arguments, OPTION_PROCESS),
       .top = arguments_number(arguments, OPTION_TOP),
       .keep_samples = format->needs_samples,
+      .skip_contributors = format->skips_contributors,
   });
   if (!read_all(model, (const char *const *)arguments->operands->pdata, arguments_texts(arguments, OPTION_DEBUG_DIR),
                 error))

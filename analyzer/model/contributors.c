@@ -52,7 +52,7 @@ static void take_portion(void *context, const Portion *portion) {
 
 void contributors_take(Model *model, Block *block, const BlockRecord *record) {
   uint64_t threshold_ns = block->loop->process->run->header.threshold_ns;
-  if (model->options.aggregate_only || time_own_ns(&block->time) < threshold_ns)
+  if (model->options.aggregate_only || model->options.skip_contributors || time_own_ns(&block->time) < threshold_ns)
     return;
   // Computing that is blamed on the collector, or on the number of callbacks, is no fault of the code that did it.
   bool only_waits = block->blame->cause == CAUSE_GC || block->blame->cause == CAUSE_MANY_CALLBACKS;

@@ -12,6 +12,7 @@ typedef struct {
   const char *const *processes; // patterns for process_matches, ending with NULL; must outlive the model
   uint32_t top;                 // keep only so many findings, in the order of report_ranked_findings
   bool keep_samples;            // fill in Block.samples
+  bool skip_contributors;       // leave Finding.contributors empty, which saves a tenth of the time
   // Memory does not grow with time: a loop's like blocks share one Block, a pool keeps only its worst starvation, and
   // there are no series and no calls.
   bool aggregate_only;
