@@ -210,7 +210,7 @@ static void write_item(cJSON *json, FILE *out) {
   char *text = cJSON_PrintBuffered(json, 512, false);
   fputs(text, out);
   cJSON_free(text);
-  cJSON_Delete(json);
+  json_scratch_delete(json);
 }
 
 static void write_list(const char *key, const GPtrArray *items, Converter convert, FILE *out) {

@@ -8,7 +8,7 @@
 #include "recording/shapes.h"
 #include "recording/source.h"
 
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(cJSON, cJSON_Delete)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(cJSON, json_scratch_delete)
 
 typedef struct {
   Decoder *decoder;

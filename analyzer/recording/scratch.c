@@ -1,6 +1,5 @@
 #include "recording/scratch.h"
 
-#include <cJSON.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdlib.h>
@@ -12,19 +11,26 @@ static _Thread_local struct {
   size_t used_words;
   size_t live_items;
   bool is_open;
+  bool is_one_tree; // it holds all of the latest tree, and nothing else
 } scratch;
 
 static void *allocate(size_t size) {
   size_t words = size / sizeof(uint64_t) + 1;
-  if (!scratch.is_open || words > SCRATCH_WORDS - scratch.used_words)
+  if (!scratch.is_open || words > SCRATCH_WORDS - scratch.used_words) {
+    scratch.is_one_tree &= !scratch.is_open;
     return malloc(size);
+  }
   scratch.live_items++;
   scratch.used_words += words;
   return scratch.words + scratch.used_words - words;
 }
 
+static bool is_in_scratch(const void *item) {
+  return (uintptr_t)item - (uintptr_t)scratch.words < sizeof scratch.words;
+}
+
 static void release(void *item) {
-  if ((uintptr_t)item - (uintptr_t)scratch.words >= sizeof scratch.words)
+  if (!is_in_scratch(item))
     free(item);
   else if (!--scratch.live_items)
     scratch.used_words = 0;
@@ -37,8 +43,17 @@ __attribute__((constructor)) static void set_hooks(void) {
 
 void json_scratch_begin(void) {
   scratch.is_open = true;
+  scratch.is_one_tree = !scratch.live_items;
 }
 
 void json_scratch_end(void) {
   scratch.is_open = false;
+}
+
+void json_scratch_delete(cJSON *tree) {
+  if (scratch.is_one_tree && is_in_scratch(tree))
+    scratch.live_items = scratch.used_words = 0;
+  else
+    cJSON_Delete(tree);
+  scratch.is_one_tree = false;
 }
