@@ -90,6 +90,10 @@ int session_send(const Session *session, MessageType type, int32_t subject, cons
   return result;
 }
 
+bool session_is_on(const Session *session) {
+  return session_send(session, MESSAGE_LOOK, LOOK_AT_LOOPS, "", NO_ATTACHMENT) != -ECONNREFUSED;
+}
+
 void session_ask(const Session *session, MessageType type, uint64_t timeout_ns) {
   int fd = session_connect(session);
   if (fd < 0)

@@ -8,6 +8,8 @@
 #include "common/program.h"
 
 #define SESSION_VARIABLE "LOOPSPY_SESSION"
+// Its value once the run's recorder has gone, and that has been said.
+#define SESSION_OVER "over"
 #define SESSION_SOCKET_PREFIX "loopspy-" // then the address, in decimal
 
 typedef struct {
@@ -73,3 +75,6 @@ uint32_t session_birthmark(uint64_t time_ns);
 
 // Returns a listening socket, above stderr, at the session's address; or -errno.
 int session_listen(const Session *session);
+
+// Whether its recorder can be reached.
+bool session_is_on(const Session *session);

@@ -21,5 +21,6 @@ $(BUILD)/bench/overhead/pool: bench/overhead/programs/pool.c bench/overhead/prog
 	$(CC) $(POOL_APP_FLAGS) -o $@ $< -luv
 
 $(BUILD)/tests/unit/test_pool_lane: $(BUILD)/command/preload/pool/lane.o
-$(BUILD)/tests/unit/test_pool_reader: private LDFLAGS += -Wl,--wrap=observed_send,--wrap=observed_gap,--wrap=observed_id
+$(BUILD)/tests/unit/test_pool_reader: private LDFLAGS += -Wl,--wrap=observed_send,--wrap=observed_gap,--wrap=observed_id \
+                                                 -Wl,--wrap=observed_forget_pool
 -include $(BUILD)/command/preload/pool/lane.d

@@ -52,12 +52,6 @@ bool call_begins(SharedThread *slot, const CallName *name, Subject subject, cons
   return true;
 }
 
-// Only these show that the kernel has read the path, and so that the pointer is good.
-static bool has_read_path(int error) {
-  return error == ENOENT || error == EACCES || error == EEXIST || error == ENOTDIR || error == EISDIR ||
-         error == ENOTEMPTY || error == EINTR;
-}
-
 void call_ends(const FrameRecord *frame, bool has_failed) {
   SharedThread *slot = thread_slot();
   if (!slot || slot->mark.frame != (uint64_t)frame)
@@ -68,7 +62,8 @@ void call_ends(const FrameRecord *frame, bool has_failed) {
   if (loop_current_key(slot)->kind == STRETCH_ITERATION && !is_runtimes_own) {
     uint64_t now_ns = thread_now(slot);
     const char *target = mark->has_target ? slot->target : "";
-    if (mark->path && (!has_failed || has_read_path(errno)))
+    // A path that failed may be a bad pointer, or a secret that the program tried in case it named a file.
+    if (mark->path && !has_failed)
       target = (const char *)mark->path;
     tally_add(slot, &mark->name, target, now_ns > mark->start_ns ? now_ns - mark->start_ns : 0, frame);
   }

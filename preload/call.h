@@ -38,7 +38,7 @@ INLINE Subject unless(bool cannot_wait, Subject subject) {
 
 // Returns false when the call is not to be timed. Then call_ends must not follow.
 bool call_begins(SharedThread *slot, const CallName *name, Subject subject, const FrameRecord *frame);
-// `has_failed` lets it tell from errno whether the path can be read. Keeps errno.
+// Keeps errno.
 void call_ends(const FrameRecord *frame, bool has_failed);
 
 // The body of a hook: makes the call and gives its result, timed where it is on a loop. `failed` may use `result`.

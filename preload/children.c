@@ -1,5 +1,6 @@
 #include "preload/children.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <string.h>
 
@@ -9,7 +10,7 @@
 #include "common/shell.h"
 #include "common/system.h"
 #include "common/text.h"
-#include "preload/process.h"
+#include "preload/thread.h"
 
 // The copy is made on the caller's stack, which may be small.
 enum { LONGEST_ENVIRONMENT = 2048, MOST_CHANGES = 3 };
@@ -27,9 +28,11 @@ typedef struct {
   bool is_whole;
 } Inner;
 
-static void announce_file(int fd, const char *path, int flags) {
-  session_send(&settings.session, MESSAGE_PROGRAM, flags, text_base_name(path), fd);
+// Returns false when the recorder has gone.
+static bool announce_file(int fd, const char *path, int flags) {
+  int result = session_send(&settings.session, MESSAGE_PROGRAM, flags, text_base_name(path), fd);
   SYSTEM_CALL(close, fd);
+  return result != -ECONNREFUSED || settings.is_cut_off;
 }
 
 // A bare word that is in no folder of PATH is the shell's own.
@@ -76,14 +79,21 @@ static bool see_through(const char *name, char *const *argv, char *const *enviro
   return inner.is_whole;
 }
 
-static void announce_program(const Child *child, char *const *environment, bool keeps_library) {
+static bool announce_program(const Child *child, char *const *environment, bool keeps_library) {
   int fd = program_open(child->file, child->search_path);
   if (fd < 0)
-    return; // shells try each folder of PATH in turn
+    return true; // shells try each folder of PATH in turn
   int flags = (child->is_spawned ? PROGRAM_IS_SPAWNED : 0) | (keeps_library ? 0 : PROGRAM_LOSES_LIBRARY);
   if (!keeps_library && see_through(text_base_name(child->file), child->argv, environment))
     flags |= PROGRAM_IS_SEEN_THROUGH;
-  announce_file(fd, child->file, flags);
+  return announce_file(fd, child->file, flags);
+}
+
+// A process manager may have saved the session of an earlier run along with the rest of an environment.
+static bool has_other_session(char *const *environment) {
+  Session session;
+  return session_parse(&session, environment_get(environment, SESSION_VARIABLE)) &&
+         session.address != settings.session.address && session_is_on(&session);
 }
 
 char *const *children_prepare(Child child, char *const *environment, char **room) {
@@ -98,13 +108,20 @@ char *const *children_prepare(Child child, char *const *environment, char **room
   bool can_change = children_room(environment) > 1;
   // A program that sets a preload of its own keeps it.
   bool regains_library = can_change && settings.follows && !(preloads && *preloads);
-  announce_program(&child, environment, has_library || regains_library);
-  // With the library and without the session, the child would start a second recorder.
-  bool regains_session = can_change && has_library && !environment_get(environment, SESSION_VARIABLE);
-  if (regains_library)
+  bool is_heard = announce_program(&child, environment, has_library || regains_library);
+  if (regains_library) {
     environment_change(room, environment,
                        (char *[]){settings.session_entry, settings.preload_entry, SETTING_FOLLOW "=on", NULL});
-  else if (regains_session)
-    environment_change(room, environment, (char *[]){settings.session_entry, NULL});
-  return regains_library || regains_session ? room : environment;
+    return room;
+  }
+  if (!can_change || !has_library || has_other_session(environment))
+    return environment;
+  // Without the session, the child would start a second recorder. Its stderr may be output that its parent reads, so
+  // only a parent with a loop says that the recorder has gone.
+  char *entry = is_heard || !thread_state.slot ? settings.session_entry : SESSION_VARIABLE "=" SESSION_OVER;
+  const char *given = environment_get(environment, SESSION_VARIABLE);
+  if (given && !strcmp(given, entry + sizeof SESSION_VARIABLE))
+    return environment;
+  environment_change(room, environment, (char *[]){entry, NULL});
+  return room;
 }

@@ -115,6 +115,8 @@ static void prepare(char **argv) {
   program_name(settings.name, argv);
   if (!strcmp(settings.name, COMMAND_NAME) || madvise(&process_state, sizeof process_state, MADV_WIPEONFORK) < 0)
     return;
+  if (!strcmp(setting(SESSION_VARIABLE) ?: "", SESSION_OVER))
+    return;
   const char *follow = setting(SETTING_FOLLOW);
   const char *loop_threads = setting(SETTING_THREADS);
   settings.is_emulated = setting(PRELOAD_VARIABLE) && strstr(setting(PRELOAD_VARIABLE), "vgpreload");

@@ -46,8 +46,7 @@ bool process_tell(MessageType type, int32_t subject) {
 }
 
 void process_check_reach(int connection) {
-  settings.is_cut_off =
-      session_send(&settings.session, MESSAGE_LOOK, LOOK_AT_LOOPS, "", NO_ATTACHMENT) == -ECONNREFUSED;
+  settings.is_cut_off = !session_is_on(&settings.session);
   if (settings.is_cut_off)
     session_write(&settings.session, connection, MESSAGE_CUT_OFF, 0, settings.name, NO_ATTACHMENT);
   SYSTEM_CALL(close, connection);

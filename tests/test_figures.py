@@ -85,14 +85,18 @@ def test_calls_add_up_across_loops_but_not_helpers(lab):
     assert calls[0]["caller"]["function"] == "log"
 
 
-def starved_pool(lab, cores=4, **starvation):
+def starved_pool(lab, cores=4, holder="crypto.pbkdf2", **starvation):
     recording = Recording(cores=cores)
     recording.pool()
     recording.jobs(0, {0: 800, 5: 100, 1: 100}, {"crypto.pbkdf2": [(0, 100)] * 4 + [(100, 100)] * 4})
     recording.jobs(1000, {0: 1000}, {"fs.stat": [(200, 0.1)]})
-    recording.starvation(800, 200, [("crypto.pbkdf2", 8, 100, HASH_ALL)],
+    recording.starvation(800, 200, [(holder, 8, 100, HASH_ALL)],
                          [("crypto.pbkdf2", 4, 100, None), ("fs.stat", 1, 200, None)], **starvation)
     return lab.report(recording.save(lab.recording))["threadpools"][0]
+
+
+def test_an_addon_that_waits_may_be_computing_on_threads_of_its_own(lab):
+    assert "only if cores are idle" in starved_pool(lab, holder="addon sharp.node", computing=0.1)["advice"]
 
 
 def test_pool_figures_are_weighted_by_time(lab):

@@ -5,6 +5,7 @@ import os
 import random
 import re
 import resource
+import select
 import shutil
 import signal
 import socket
@@ -49,6 +50,53 @@ def test_the_host_outlives_a_killed_recorder(lab, seed):
     assert (process.returncode, len(truths(stdout))) == (0, 60)
     assert stderr.count("\n") == 1 and "the recorder has gone" in stderr
     assert lab.loopspy("check", "--max-block", "1m", lab.recording).returncode == 2
+
+
+def test_children_say_nothing_of_a_recorder_that_has_gone(lab):
+    source = """const say = (text) => require('fs').writeSync(1, text + '\\n');
+    setTimeout(() => say('looping'), 10);
+    process.stdin.on('end', () => setTimeout(() => {
+      const command = process.execPath + ' -e "setTimeout(console.log, 10, 1)" 2>&1';
+      say(JSON.stringify(require('child_process').execSync(command, { encoding: 'utf8' })));
+    }, 100)).resume();"""
+    with session(lab, "node", "-e", source) as (process, recorder, _):
+        begin(process)
+        process.stdout.readline()
+        wait_until(lambda: lab.report()["loops"], "the loop")
+        pidfd = os.pidfd_open(recorder)
+        os.kill(recorder, signal.SIGKILL)
+        select.select([pidfd], [], [])
+        os.close(pidfd)
+        stdout, stderr = process.communicate(timeout=60)
+    assert stdout == '"1\\n"\n' and stderr.count("the recorder has gone") == 1
+
+
+def test_a_child_with_the_session_of_an_earlier_run_joins_this_one(lab):
+    with session(lab, "true") as (process, recorder, _):
+        pidfd = os.pidfd_open(recorder)
+        earlier = Path(f"/proc/{recorder}/environ").read_text().split("LOOPSPY_SESSION=")[1].split("\0")[0]
+        begin(process)
+        select.select([pidfd], [], [])
+        os.close(pidfd)
+    assert_found(*lab.record("env", f"LOOPSPY_SESSION={earlier}", built(lab, "raw"), "nap:100"))
+
+
+def test_a_recording_that_is_copied_and_emptied_goes_on_and_merges_with_its_copy(lab):
+    copy = lab.folder / "run.jsonl.1"
+    with lab.start(lab.app("hosts/crowd"), "threads", 2, 1, 3, 30000, stdin=subprocess.PIPE) as process:
+        wait_until(lambda: lab.recording.exists() and len(lab.report()["blocks"]) >= 3, "the first wave")
+        shutil.copy(lab.recording, copy)
+        copy.chmod(0o644)
+        os.truncate(lab.recording, 0)
+        wait_until(lambda: lab.loopspy("report", copy).returncode == 0 and lab.recording.stat().st_size, "a new start")
+        process.communicate("\n\n")
+    assert (len(lab.report().own_blocks()), len(lab.report(copy, lab.recording).own_blocks())) == (3, 6)
+    assert lab.loopspy("check", "--max-block", "1m", lab.recording).returncode == 2
+
+
+def test_the_recorder_keeps_no_folder_busy(lab):
+    with session(lab, "true") as (_, recorder, _):
+        wait_until(lambda: os.readlink(f"/proc/{recorder}/cwd") == "/", "the recorder to leave the folder")
 
 
 def test_a_recorder_that_is_stopped_while_it_holds_the_host_lets_go(lab):
@@ -153,6 +201,7 @@ def test_canaries_appear_in_no_recording_and_no_report(lab):
     inline = """const canary = 'CANARY_inline';
       setTimeout(() => {
         require('child_process').execSync('PASSWORD=CANARY_shell sleep 0.1 # CANARY_comment');
+        require('fs').existsSync(process.env.TOKEN);
         require('fs').writeFileSync('out', 'CANARY_payload'.repeat(3e6));
         new Function("/* CANARY_eval */ for (const end = Date.now() + 100; Date.now() < end;);")();
         import('data:text/javascript,/*CANARY_data*/for (const end = Date.now() + 100; Date.now() < end;);');

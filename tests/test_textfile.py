@@ -59,3 +59,16 @@ def test_a_hang_shows_while_it_lasts_and_is_counted_when_it_ends(lab):
         assert abs(1000 * scraper.read(metric) - summary["blocked_ms"]) < 0.01
     if shutil.which("promtool"):
         subprocess.run(["promtool", "check", "metrics"], input=scraper.path.read_bytes(), check=True)
+
+
+def test_thousands_of_loops_start_the_counters_anew(lab):
+    path = lab.folder / "loopspy.prom"
+    with lab.start(lab.app("hosts/crowd"), "threads", 12, 250, 0, 0, env={"LOOPSPY_TEXTFILE": path},
+                   stdin=subprocess.PIPE) as process:
+        while process.stdout.readline():
+            assert lab.loopspy("report", lab.recording).returncode == 0  # a reader brings a checkpoint about
+            process.stdin.write("\n")
+            process.stdin.flush()
+    assert len(lab.report()["loops"]) == 3000
+    wait_until(lambda: Scraper(path).read("loopspy_run_complete"), "the end of the run")
+    assert 250 <= Scraper(path).read("loopspy_loops") <= 1250

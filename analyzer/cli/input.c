@@ -24,7 +24,7 @@ bool input_is_recording(const char *path) {
 static char *identity_of(const char *path, const struct stat *status) {
   RunRecord run;
   if (peek(path, &run) && run.control)
-    return g_strdup_printf("%s %" PRIu64, run.control, run.started_unix_us);
+    return g_strdup_printf("%s %" PRIu64 " %u", run.control, run.started_unix_us, run.part);
   return g_strdup_printf("%lx %lx", status->st_dev, status->st_ino);
 }
 

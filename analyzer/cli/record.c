@@ -55,11 +55,18 @@ static void take_record(void *context, const Record *record) {
     announcer_warn(outlets->announcer, error);
 }
 
-static void flush_outlets(void *context) {
+static bool flush_outlets(void *context) {
+  static const Record gap = {RECORD_GAP, .gap = {GAP_LOOPS, NULL, "the recording has ended early",
+                                                 "it could not be written", "Make room on its disk."}};
   Outlets *outlets = context;
+  bool is_afresh = writer_follow_truncation(outlets->writer);
   g_autoptr(GError) error = NULL;
-  if (!writer_flush(outlets->writer, &error))
+  if (!writer_flush(outlets->writer, &error)) {
     announcer_warn(outlets->announcer, error);
+    if (outlets->textfile) // a service has no terminal to be told on
+      textfile_take(outlets->textfile, &gap, NULL);
+  }
+  return (outlets->textfile && textfile_shed(outlets->textfile)) || is_afresh;
 }
 
 int record_main(Arguments *arguments) {

@@ -11,3 +11,7 @@ void textfile_close(Textfile *textfile);
 
 // Replaces the file at each checkpoint. Returns false when that has begun to fail; it goes on trying.
 bool textfile_take(Textfile *textfile, const Record *record, GError **error);
+
+// Each loop takes memory for good. After thousands it starts its counters anew, which Prometheus allows for, and
+// returns true. The caller must then send the definitions again.
+bool textfile_shed(Textfile *textfile);

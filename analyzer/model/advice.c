@@ -106,7 +106,9 @@ static const struct {
     {ANY, CAUSE_CPU_STARVED,
      "The code is not at fault: other work kept the loop off its core. Lower the machine's load, or give the process "
      "more cores."},
-    {ANY, CAUSE_STOPPED, "The code is not at fault: a signal, a debugger or a freezer stopped the process."},
+    {ANY, CAUSE_STOPPED,
+     "The code is not at fault: a signal, a debugger or a freezer stopped the process, or loopspy did for a "
+     "sample, on a machine with no core free."},
 };
 
 // Python's loops that are not asyncio, or whose callbacks need not be coroutines. `marks` are globs for a frame's file
@@ -236,6 +238,11 @@ static char *advise_waiting(const Pool *pool, const char *setting) {
 char *advice_for_pool(const Pool *pool, uint32_t cores) {
   const char *setting = g_strcmp0(pool->kind, "libuv") ? "max_workers" : "UV_THREADPOOL_SIZE";
   double computing = pool->worst->computing;
+  bool is_addon = pool->worst->holder_count && g_str_has_prefix(pool->worst->holders[0].kind ?: "", "addon ");
+  if (is_addon && computing >= 0 && computing < 0.5)
+    return g_strdup_printf("The addon's jobs were waiting, perhaps for threads of its own that compute, as sharp's do. "
+                           "Submit fewer at once, and raise %s only if cores are idle meanwhile.",
+                           setting);
   if (pool->worst->lookups_only || (computing >= 0 && computing < 0.5))
     return advise_waiting(pool, setting);
   if (computing < 0)

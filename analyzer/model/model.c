@@ -9,8 +9,6 @@
 // With thousands of loops, only the first get series in full detail.
 enum { DETAILED_SERIES = 128, COARSE_SERIES_POINTS = 64 };
 
-static const RecordType DEFINING_TYPES[] = {RECORD_PROCESS, RECORD_LOOP, RECORD_POOL};
-
 static void run_free(void *data) {
   RunState *run = data;
   for (size_t i = 0; i < G_N_ELEMENTS(DEFINING_TYPES); i++)

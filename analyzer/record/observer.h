@@ -19,6 +19,7 @@ typedef struct Observed {
 
 // The process's id in the recording. The first call sends its ProcessRecord.
 uint32_t observed_id(Observed *process);
+void observed_forget_pool(Observed *process, uint32_t id);
 void observed_send(Observed *process, const Record *record);
 // Sends a gap, unless the run has had the same one.
 void observed_gap(Observed *process, GapKind kind, const char *what, const char *why, const char *remedy);

@@ -90,6 +90,7 @@ int recorder_main(int argc, char **argv, const RecorderClient *client) {
   }
   point_at_null(STDERR_FILENO);
   start_recording(client, &session, program);
+  int has_stayed G_GNUC_UNUSED = chdir("/"); // or the host's first folder could never be unmounted
   ask_to_wake_promptly();
   run_watch(&session, LISTENER_FD, first_pid, program);
   scribe_finish();

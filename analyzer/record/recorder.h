@@ -16,7 +16,8 @@ typedef struct {
   bool (*open)(void *context, const RecorderOutputs *outputs, GError **error);
   // Takes every record, on one thread. What it has taken is in the file when `flush` returns.
   Sink sink;
-  void (*flush)(void *context);
+  // Returns true when it has started afresh, and must be told the processes, loops, pools and gaps again.
+  bool (*flush)(void *context);
 } RecorderClient;
 
 // Takes the arguments after `record`. Returns the exit status when the run has ended.

@@ -48,6 +48,7 @@ typedef struct {
   uint64_t started_unix_us;
   uint64_t threshold_ns;
   uint32_t cores;
+  uint32_t part; // how often the file has been emptied and begun anew
 } RunRecord;
 
 // A process that showed a loop or a pool. Sent before whatever refers to it, and again when it changes.

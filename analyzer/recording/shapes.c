@@ -44,8 +44,9 @@ static const Shape DISTRIBUTION = SHAPE(T, DISTRIBUTION_FIELDS);
 #undef T
 
 #define T RunRecord
-static const Field RUN_FIELDS[] = {TEXT(version), TEXT(host),           TEXT(program),     TEXT(directory),
-                                   TEXT(control), U64(started_unix_us), U64(threshold_ns), U32(cores)};
+static const Field RUN_FIELDS[] = {TEXT(version),     TEXT(host),    TEXT(program),
+                                   TEXT(directory),   TEXT(control), U64(started_unix_us),
+                                   U64(threshold_ns), U32(cores),    U32(part)};
 #undef T
 
 #define T ProcessRecord

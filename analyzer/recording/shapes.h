@@ -12,6 +12,9 @@ enum {
   MAX_DEFINITION_NUMBER = 1 << 20, // of a frame or a stack
 };
 
+// The records that others refer to by id, each before those that refer to it.
+static const RecordType DEFINING_TYPES[] = {RECORD_PROCESS, RECORD_LOOP, RECORD_POOL};
+
 typedef enum {
   FIELD_U64,
   FIELD_U32,

@@ -5,12 +5,14 @@
 #include <errno.h>
 #include <signal.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "common/settings.h"
 #include "recording/create.h"
 #include "recording/digest.h"
 #include "recording/encoder.h"
+#include "recording/shapes.h"
 
 enum {
   BUFFER_BYTES = 64 << 10,
@@ -25,6 +27,8 @@ struct Writer {
   int fd;
   Encoder *encoder;
   Digest *digest;
+  WriterOptions options;
+  Record *header;
   GString *buffer;
   uint64_t written_bytes;
   uint64_t head_bytes; // 0 while there is no tail
@@ -34,6 +38,10 @@ struct Writer {
   int failure; // an errno
   bool told_failure;
 };
+
+static Digest *new_digest(const Writer *writer) {
+  return digest_new(&writer->options, (uint32_t)MAX(writer->max_tail_bytes / TAIL_BYTES_PER_DETAIL, MIN_DETAIL));
+}
 
 Writer *writer_open(const char *path, const WriterOptions *options, GError **error) {
   int fd = create_anew(path, error);
@@ -47,7 +55,8 @@ Writer *writer_open(const char *path, const WriterOptions *options, GError **err
       options->max_bytes ? MAX(options->max_bytes, MIN_MAX_RECORDING_BYTES) : DEFAULT_MAX_RECORDING_BYTES;
   writer->max_tail_bytes = MIN(writer->max_bytes / 2, MAX_TAIL_BYTES);
   writer->encoder = encoder_new();
-  writer->digest = digest_new(options, (uint32_t)MAX(writer->max_tail_bytes / TAIL_BYTES_PER_DETAIL, MIN_DETAIL));
+  writer->options = *options;
+  writer->digest = new_digest(writer);
   writer->buffer = g_string_new(NULL);
   return writer;
 }
@@ -123,6 +132,8 @@ static void take(void *context, const Record *record) {
   Writer *writer = context;
   if (writer->failure)
     return;
+  if (record->type == RECORD_RUN && !writer->header)
+    writer->header = record_copy(record);
   append(writer, record);
   digest_take(writer->digest, record);
   keep_within_limit(writer);
@@ -132,6 +143,28 @@ static void take(void *context, const Record *record) {
 
 Sink writer_sink(Writer *writer) {
   return (Sink){take, writer};
+}
+
+bool writer_follow_truncation(Writer *writer) {
+  static const Record gap = {RECORD_GAP, .gap = {GAP_LOOPS, NULL, "the earlier part of the run is not in this file",
+                                                 "the file was emptied while it was being written",
+                                                 "Leave it alone: " SETTING_MAX_SIZE " bounds it."}};
+  struct stat status;
+  if (!writer->header || fstat(writer->fd, &status) || (uint64_t)status.st_size >= writer->written_bytes ||
+      ftruncate(writer->fd, 0))
+    return false;
+  // What is in the buffer refers to frames and loops that are gone.
+  g_string_truncate(writer->buffer, 0);
+  encoder_forget(writer->encoder);
+  digest_free(writer->digest);
+  writer->digest = new_digest(writer);
+  writer->written_bytes = writer->head_bytes = 0;
+  writer->failure = 0;
+  writer->told_failure = false;
+  writer->header->run.part++;
+  take(writer, writer->header);
+  take(writer, &gap);
+  return true;
 }
 
 bool writer_flush(Writer *writer, GError **error) {
@@ -150,6 +183,7 @@ void writer_close(Writer *writer) {
   close(writer->fd);
   encoder_free(writer->encoder);
   digest_free(writer->digest);
+  record_free(writer->header);
   g_string_free(writer->buffer, true);
   g_free(writer->path);
   g_free(writer);

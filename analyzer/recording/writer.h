@@ -23,6 +23,10 @@ Sink writer_sink(Writer *writer);
 // failed. From then on records are dropped, and the recording reads as incomplete.
 bool writer_flush(Writer *writer, GError **error);
 
+// When the file has been emptied under it, as by logrotate's copytruncate, begins it anew with the run's header, and
+// returns true. The caller must then send the definitions again. Call it before a flush.
+bool writer_follow_truncation(Writer *writer);
+
 // Flushes and frees.
 void writer_close(Writer *writer);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Writer, writer_close)

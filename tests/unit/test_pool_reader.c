@@ -53,6 +53,8 @@ static void check_starvation(const StarvationRecord *starvation) {
 }
 
 // The linker puts these in the place of the recorder's own (mk/pool.mk).
+void __wrap_observed_forget_pool(G_GNUC_UNUSED Observed *process, G_GNUC_UNUSED uint32_t id) {}
+
 void __wrap_observed_send(G_GNUC_UNUSED Observed *process, const Record *record) {
   sent.counts[record->type]++;
   if (record->type == RECORD_POOL)

@@ -31,6 +31,7 @@ Ledger *ledger_new(Observed *process, const char *kind, uint32_t size, bool samp
 }
 
 void ledger_free(Ledger *ledger) {
+  observed_forget_pool(ledger->process, ledger->pool);
   histogram_clear(&ledger->depth);
   g_hash_table_unref(ledger->kinds);
   g_free(ledger);

@@ -59,6 +59,11 @@ uint32_t observed_id(Observed *process) {
   return (uint32_t)account->id;
 }
 
+void observed_forget_pool(Observed *process, uint32_t id) {
+  (void)process;
+  scribe_forget(RECORD_POOL, id);
+}
+
 void observed_send(Observed *process, const Record *record) {
   (void)process;
   scribe_send(record);
@@ -197,6 +202,7 @@ static void stop(void *subject, void *end_ns) {
     munmap(account->pool_memory.address, account->pool_memory.size);
   munmap(account->shared, sizeof *account->shared);
   g_queue_remove(&accounts, account);
+  scribe_forget(RECORD_PROCESS, account->id);
   g_ptr_array_unref(account->journals);
   if (account->tracer)
     tracer_unref(account->tracer);

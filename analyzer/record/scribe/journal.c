@@ -327,6 +327,7 @@ static void stop(void *subject, void *data) {
   journal_flush(journal, closing->end_ns, true);
   g_ptr_array_remove_fast(account_journals(journal->account), journal);
   counters_free(journal->counters);
+  scribe_forget(RECORD_LOOP, journal->loop_id);
   boot_free(journal->boot);
   stack_unref(journal->last_named.stack);
   munmap(journal->slot, sizeof *journal->slot);

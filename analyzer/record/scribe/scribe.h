@@ -21,6 +21,8 @@ void scribe_post_checkpoint(int reader_connection);
 
 // The rest is for the naming thread itself.
 void scribe_send(const Record *record);
+// No more records will refer to this process, loop or pool.
+void scribe_forget(RecordType type, int64_t id);
 void scribe_send_gap(const GapRecord *gap);
 uint64_t scribe_threshold_ns(void);
 uint64_t scribe_start_ns(void);
