@@ -6,7 +6,8 @@ LANGUAGE := -std=gnu11 -D_GNU_SOURCE -I.
 
 PACKAGES := capstone glib-2.0 libcjson libdw libelf libunwind-generic zlib
 COMMAND_FLAGS := -Ianalyzer -I$(BUILD) $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES) 2>/dev/null))
-COMMAND_LIBS := $(shell pkg-config --libs $(PACKAGES) 2>/dev/null) -liberty -lm -pthread
+# Capstone is loaded only when it is needed (analyzer/stacks/native/instructions.c).
+COMMAND_LIBS := $(shell pkg-config --libs $(filter-out capstone,$(PACKAGES)) 2>/dev/null) -liberty -lm -pthread
 # Hooks publish their frame pointer, and C++ exceptions and pthread_cancel unwind through them.
 LIBRARY_FLAGS := -fPIC -fvisibility=hidden -fno-plt -fno-omit-frame-pointer -fasynchronous-unwind-tables \
                  -ftls-model=initial-exec -U_FORTIFY_SOURCE

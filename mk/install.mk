@@ -15,6 +15,9 @@ mode_of = $(if $(filter %:bin,$(1)),755,644)
 # The loader finds a bare LD_PRELOAD=libloopspy.so through its cache.
 UPDATE_CACHE = $(if $(DESTDIR),,if [ "$$(id -u)" = 0 ]; then /sbin/ldconfig; fi)
 
+# The command loads it by dlopen, so no tool finds it among its needs.
+CAPSTONE = $(shell pkg-config --variable=libdir capstone)/libcapstone.so.$(shell pkg-config --modversion capstone | cut -d. -f1)
+
 .PHONY: install uninstall deb dist test-packaging installed-files
 installed-files: $(foreach file,$(INSTALLED),$(call source_of,$(file)))
 
@@ -41,7 +44,7 @@ $(BUILD)/completion/loopspy: $(BUILD)/loopspy
 deb: installed-files
 	rm -rf $(BUILD)/deb
 	$(MAKE) install DESTDIR=$(BUILD)/deb PREFIX=/usr
-	packaging/deb $(BUILD)/deb $(VERSION) $(BUILD)
+	packaging/deb $(BUILD)/deb $(VERSION) $(BUILD) $(CAPSTONE)
 
 # An RPATH, unlike a RUNPATH, also serves the libraries' own needs, and outranks the host's LD_LIBRARY_PATH.
 $(BUILD)/relocatable/loopspy: $(COMMAND_OBJECTS)
@@ -54,7 +57,7 @@ dist: installed-files $(BUILD)/relocatable/loopspy
 	$(MAKE) install DESTDIR=$(BUILD)/$(DIST) PREFIX=
 	install -s $(BUILD)/relocatable/loopspy $(BUILD)/$(DIST)/bin
 	strip --strip-unneeded $(BUILD)/$(DIST)/lib/libloopspy.so
-	packaging/bundle-libraries $(BUILD)/$(DIST)
+	packaging/bundle-libraries $(BUILD)/$(DIST) $(CAPSTONE)
 	tar -czf $(BUILD)/$(DIST).tar.gz -C $(BUILD) --sort=name --owner=0 --group=0 --mode=u=rwX,go=rX $(DIST)
 
 # The tests build a clone of the last commit, in a minimal Debian or Ubuntu. They need root.

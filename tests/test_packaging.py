@@ -132,6 +132,7 @@ def test_deb_brings_what_it_needs(builder, fresh):
     shutil.copy(next(builder.root.glob("src/build/loopspy_*.deb")), fresh.root / "tmp/loopspy.deb")
     fresh.shell("apt-get update; apt-get install -y --no-install-recommends /tmp/loopspy.deb")
     fresh.assert_records("libloopspy.so")
+    assert "libcapstone" in fresh.shell("/sbin/ldconfig -p")
     assert fresh.shell("dpkg --verify loopspy") == ""
     fresh.shell("dpkg --purge loopspy")
     assert [path for path in fresh.files("/usr") if "loopspy" in path] == []
@@ -148,7 +149,7 @@ def test_dist_works_anywhere_with_nothing_installed(builder, fresh):
     from_system = {line.split()[0] for line in found if "=>" in line and "/opt/any" not in line}
     assert from_system <= {"libc.so.6", "libm.so.6"}
     sources = fresh.shell("cat /opt/any/share/doc/loopspy/licences/SOURCES.txt")
-    assert all(library in sources for library in {"libiberty", *fresh.files("/opt/any/lib/loopspy")})
+    assert all(library in sources for library in {"libiberty", "libcapstone", *fresh.files("/opt/any/lib/loopspy")})
 
 
 @pytest.mark.stress

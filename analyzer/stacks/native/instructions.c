@@ -5,6 +5,7 @@
 #include "stacks/native/unwind.h"
 
 #include <capstone.h>
+#include <dlfcn.h>
 #include <stdlib.h>
 
 enum { LARGEST_FUNCTION = 256 << 10, STUB_SIZE = 16 };
@@ -13,15 +14,30 @@ enum { LARGEST_FUNCTION = 256 << 10, STUB_SIZE = 16 };
 static const char NEVER_RETURN[] = "exit,_exit,_Exit,quick_exit,abort,err,errx,pthread_exit,__assert_fail,"
                                    "__stack_chk_fail,__cxa_throw,__cxa_rethrow,_Unwind_Resume";
 
+#define CAPSTONE_FUNCTIONS(EACH)                                                                                       \
+  EACH(cs_open) EACH(cs_option) EACH(cs_malloc) EACH(cs_disasm_iter) EACH(cs_insn_group) EACH(cs_free) EACH(cs_close)
+#define DECLARE(name) __typeof__(name) *(name);
+#define LOOK_UP(name) capstone.name = (__typeof__(name) *)dlsym(library, #name);
+static struct { CAPSTONE_FUNCTIONS(DECLARE) } capstone;
+
+// Its relocations take longer than all the rest of the recorder's start, and few runs need it.
+static void *load_capstone(G_GNUC_UNUSED void *unused) {
+  void *library = dlopen("libcapstone.so." G_STRINGIFY(CS_API_MAJOR), RTLD_NOW);
+  if (library) {
+    CAPSTONE_FUNCTIONS(LOOK_UP)
+  }
+  return library;
+}
+
 static Instruction describe(csh decoder, const cs_insn *decoded) {
   Instruction instruction = {.span = {decoded->address, decoded->size}, .is_padding = decoded->id == X86_INS_NOP};
   const cs_x86_op *operand = &decoded->detail->x86.operands[0];
-  bool is_call = cs_insn_group(decoder, decoded, CS_GRP_CALL);
-  if (cs_insn_group(decoder, decoded, CS_GRP_RET))
+  bool is_call = capstone.cs_insn_group(decoder, decoded, CS_GRP_CALL);
+  if (capstone.cs_insn_group(decoder, decoded, CS_GRP_RET))
     instruction.course = GOES_OUT;
   if (decoded->id == X86_INS_UD2 || decoded->id == X86_INS_HLT)
     instruction.course = GOES_NOWHERE;
-  if (!is_call && !cs_insn_group(decoder, decoded, CS_GRP_JUMP))
+  if (!is_call && !capstone.cs_insn_group(decoder, decoded, CS_GRP_JUMP))
     return instruction;
   if (operand->type == X86_OP_IMM) {
     instruction.target = (uint64_t)operand->imm;
@@ -42,17 +58,19 @@ static GArray *decode(const Binary *binary, Span code) {
   GArray *instructions = g_array_new(true, false, sizeof(Instruction));
   size_t size = code.size <= LARGEST_FUNCTION ? code.size : 0;
   g_autofree uint8_t *bytes = g_malloc(size);
+  static GOnce loading = G_ONCE_INIT;
   csh decoder;
-  if (!size || !binary_read(binary, code.address, bytes, size) || cs_open(CS_ARCH_X86, CS_MODE_64, &decoder))
+  if (!size || !g_once(&loading, load_capstone, NULL) || !binary_read(binary, code.address, bytes, size) ||
+      capstone.cs_open(CS_ARCH_X86, CS_MODE_64, &decoder))
     return instructions;
-  cs_option(decoder, CS_OPT_DETAIL, CS_OPT_ON);
-  cs_insn *decoded = cs_malloc(decoder);
-  for (const uint8_t *at = bytes; cs_disasm_iter(decoder, &at, &size, &code.address, decoded);) {
+  capstone.cs_option(decoder, CS_OPT_DETAIL, CS_OPT_ON);
+  cs_insn *decoded = capstone.cs_malloc(decoder);
+  for (const uint8_t *at = bytes; capstone.cs_disasm_iter(decoder, &at, &size, &code.address, decoded);) {
     Instruction instruction = describe(decoder, decoded);
     g_array_append_val(instructions, instruction);
   }
-  cs_free(decoded, 1);
-  cs_close(&decoder);
+  capstone.cs_free(decoded, 1);
+  capstone.cs_close(&decoder);
   if (size)
     g_array_set_size(instructions, 0);
   return instructions;
