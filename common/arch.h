@@ -1,4 +1,4 @@
-// Everything that knows the processor, apart from the runtimes' own frame layouts.
+// Everything that knows the processor, apart from the runtimes' frame layouts and the decoding of instructions.
 #pragma once
 
 #include <stdbool.h>
