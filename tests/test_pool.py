@@ -117,6 +117,12 @@ def test_a_forked_child_has_a_pool_of_its_own(lab):
     assert pools[0]["pid"] != pools[1]["pid"]
 
 
+@pytest.mark.stress
+def test_static_loops_that_start_beside_the_pool_do_not_hide_it(lab):
+    for _ in range(500):
+        assert pool_of(lab.record(lab.app("pool/mixed-static"), 300, 100)[0])["jobs"] == 300
+
+
 def test_a_pool_with_a_worker_for_every_job_has_no_queue(lab):
     pool = pool_of(play(lab, "healthy", 2000)[0])
     assert (pool["jobs"], pool["queue_depth"]["max"], pool["starvations"], pool["advice"]) == (8000, 0, [], None)

@@ -1,5 +1,6 @@
 #include "preload/pool/discovery.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "common/arch.h"
@@ -60,15 +61,42 @@ void discovery_note_mutex(void *mutex) {
     find_lone_nodes(mutex, was_alone);
 }
 
+static bool has_bit(const uint64_t bits[WINDOW_WORDS / 64], size_t word) {
+  return bits[word / 64] >> word % 64 & 1;
+}
+
+static const Node *node_at(const void *mutex, size_t word) {
+  return (const Node *)(window_of(mutex) + word * sizeof(void *));
+}
+
+// Another thread may be setting up a static loop meanwhile. The pool's lists are then the nearest three that lie in a
+// row with no fourth.
+static bool find_nearest_row(PoolLayout *layout, const uint64_t is_new[WINDOW_WORDS / 64]) {
+  enum { NODE_WORDS = sizeof(Node) / sizeof(void *), ROW_WORDS = HEAD_COUNT * NODE_WORDS, FURTHEST_BYTES = 256 };
+  long least_bytes = FURTHEST_BYTES;
+  for (size_t word = NODE_WORDS; word + ROW_WORDS < WINDOW_WORDS; word++) {
+    long bytes = labs((const char *)node_at(layout->mutex, word) - (const char *)layout->mutex);
+    bool is_row = bytes < least_bytes && !has_bit(is_new, word - NODE_WORDS) && !has_bit(is_new, word + ROW_WORDS);
+    for (size_t i = 0; is_row && i < HEAD_COUNT; i++)
+      is_row = has_bit(is_new, word + i * NODE_WORDS);
+    for (size_t i = 0; is_row && i < HEAD_COUNT; i++)
+      layout->heads[i] = node_at(layout->mutex, word + i * NODE_WORDS);
+    least_bytes = is_row ? bytes : least_bytes;
+  }
+  return least_bytes < FURTHEST_BYTES;
+}
+
 // Only new heads count, as the default loop is static too and has lists of its own.
 static bool find_heads(PoolLayout *layout) {
-  uint64_t is_alone[WINDOW_WORDS / 64];
-  find_lone_nodes(layout->mutex, is_alone);
+  uint64_t is_new[WINDOW_WORDS / 64];
+  find_lone_nodes(layout->mutex, is_new);
+  for (size_t i = 0; i < WINDOW_WORDS / 64; i++)
+    is_new[i] &= ~was_alone[i];
   unsigned count = 0;
   for (size_t word = 0; word < WINDOW_WORDS; word++)
-    if ((is_alone[word / 64] & ~was_alone[word / 64]) >> word % 64 & 1)
-      layout->heads[count++ % HEAD_COUNT] = (const Node *)(window_of(layout->mutex) + word * sizeof(void *));
-  return count == HEAD_COUNT;
+    if (has_bit(is_new, word))
+      layout->heads[count++ % HEAD_COUNT] = node_at(layout->mutex, word);
+  return count == HEAD_COUNT || (count > HEAD_COUNT && find_nearest_row(layout, is_new));
 }
 
 // A script may read the variable too, and start some other thread later. libuv's workers are given a semaphore that
