@@ -5,6 +5,7 @@
 #include <math.h>
 
 #include "model/identity.h"
+#include "recording/order.h"
 
 // A sampled share must be this many times what it was, to count as another.
 enum { GROWTH = 2 };
@@ -50,8 +51,7 @@ static uint64_t by_code(const Contributor *contributor) {
 }
 
 static int longest_first(const void *left, const void *right) {
-  const Party *one = left, *other = right;
-  return (one->max_ns < other->max_ns) - (one->max_ns > other->max_ns);
+  return ORDER(((const Party *)right)->max_ns, ((const Party *)left)->max_ns);
 }
 
 static GArray *parties_of(const FindingSet *set) {

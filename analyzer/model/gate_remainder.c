@@ -1,5 +1,7 @@
 #include "model/gate_remainder.h"
 
+#include "model/attribution.h"
+
 static uint64_t less(uint64_t whole_ns, uint64_t part_ns) {
   return whole_ns - MIN(whole_ns, part_ns);
 }
@@ -18,8 +20,7 @@ static bool is_on_disk(const Sample *sample) {
 }
 
 static uint64_t asleep_ns(const Sample *sample) {
-  bool computes = sample->cause == CAUSE_CPU || sample->cause == CAUSE_GC || sample->cause == CAUSE_UNKNOWN;
-  return computes || is_on_disk(sample) || sample->cause == CAUSE_STOPPED ? 0 : sample->weight_ns;
+  return !sample_is_waiting(sample) || is_on_disk(sample) || sample->cause == CAUSE_STOPPED ? 0 : sample->weight_ns;
 }
 
 static uint64_t on_disk_ns(const Sample *sample) {

@@ -5,10 +5,9 @@
 #include <sys/epoll.h>
 #include <unistd.h>
 
+#include "common/shell.h"
 #include "common/system.h"
-#include "common/text.h"
 
-static const char SHELLS[] = "sh,dash,bash,ash,zsh";
 enum { DEEPEST_SHELLS = 8 };
 
 static GHashTable *members; // by pid
@@ -89,7 +88,7 @@ static const Member *youngest_child(pid_t parent_pid, uint64_t since_ns) {
 
 const Member *members_youngest_child(pid_t parent_pid, uint64_t since_ns) {
   const Member *child = youngest_child(parent_pid, since_ns);
-  for (int depth = 0; child && depth < DEEPEST_SHELLS && text_is_listed(child->program, SHELLS); depth++) {
+  for (int depth = 0; child && depth < DEEPEST_SHELLS && shell_is_shell(child->program); depth++) {
     const Member *inner = youngest_child(child->pid, 0);
     if (!inner)
       break;
