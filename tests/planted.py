@@ -14,7 +14,8 @@ def built(lab, name):
 def assert_same_length(block, truth, shortest_ms=None):
     """The iteration holds the planted step, and a busy machine may keep the thread from its core around the step."""
     lost_ms = block["duration_ms"] - block["own_ms"]
-    assert (shortest_ms or truth["ms"]) - 0.05 <= block["duration_ms"] <= truth["ms"] + lost_ms + 1, (block, truth)
+    step_ms = truth.get("step_ms", truth["ms"])
+    assert (shortest_ms or truth["ms"]) - 0.05 <= block["duration_ms"] <= step_ms + lost_ms + 1, (block, truth)
 
 
 def planted_blocks(report, truths):

@@ -222,7 +222,12 @@ def footprint(recorder):
 def run_crowd(lab, kind, waves, size, blocks, block_us):
     """Returns the recorder's memory in KB and its fds, after each wave."""
     footprints = []
-    with session(lab, lab.app("hosts/crowd"), kind, waves, size, blocks, block_us, env=KEEN) as (process, recorder, _):
+    # The first stack and the first clean-up load an unwinder, libc's names and a disassembler, once. Blocks as short
+    # as the crowd's are seldom sampled, and would leave that to any wave.
+    warm_up = f"{built(lab, 'raw')} compute:100 && {built(lab, 'endings')} serve_then_clean_up dawdle"
+    crowd = [lab.app("hosts/crowd"), kind, waves, size, blocks, block_us]
+    with session(lab, "sh", "-c", f'({warm_up}) >/dev/null && exec "$@"', "sh", *crowd, env=KEEN) as (
+            process, recorder, _):
         begin(process)
         for _ in range(waves):
             assert len(process.stdout.readline()) == size * blocks + 1
@@ -251,7 +256,8 @@ def stress(*values):
 def test_memory_and_fds_stay_flat(lab, kind, waves, size, blocks):
     assert_flat(lab, run_crowd(lab, kind, waves, size, blocks, 1100))
     summary = lab.loopspy("report", "--format", "prometheus", lab.recording).stdout
-    counted = sum(float(line.split()[-1]) for line in summary.splitlines() if line.startswith("loopspy_blocks_total"))
+    counted = sum(float(line.split()[-1]) for line in summary.splitlines()
+                  if line.startswith("loopspy_blocks_total") and "crowd" in line)
     assert counted >= waves * size * blocks
 
 

@@ -14,8 +14,11 @@ static struct {
   const char *function;
   int line;
   double ms;
+  double step_ms; // with what its step does before and after, as opening a file or starting a child
 } notes[MOST_NOTES];
 static int note_count;
+static int first_note_of_step = MOST_NOTES;
+static double step_started_ms;
 
 static char **next_step;
 static int repeats_done;
@@ -30,7 +33,18 @@ double planted_now_ms(void) {
 void planted_note(const char *function, int line, double started_ms) {
   double ms = planted_now_ms() - started_ms;
   if (note_count < MOST_NOTES)
-    notes[note_count++] = (__typeof__(notes[0])){function, line, ms};
+    notes[note_count++] = (__typeof__(notes[0])){function, line, ms, ms};
+}
+
+static void begin_step(void) {
+  first_note_of_step = note_count;
+  step_started_ms = planted_now_ms();
+}
+
+static void end_step(void) {
+  for (int i = first_note_of_step; i < note_count; i++)
+    notes[i].step_ms = planted_now_ms() - step_started_ms;
+  first_note_of_step = MOST_NOTES;
 }
 
 int planted_crowd(void) {
@@ -42,8 +56,10 @@ void planted_work(void) {
 }
 
 static void print_notes(void) {
+  end_step(); // of one that exits
   for (int i = 0; i < note_count; i++)
-    printf("truth {\"function\": \"%s\", \"line\": %d, \"ms\": %.3f}\n", notes[i].function, notes[i].line, notes[i].ms);
+    printf("truth {\"function\": \"%s\", \"line\": %d, \"ms\": %.3f, \"step_ms\": %.3f}\n", notes[i].function,
+           notes[i].line, notes[i].ms, notes[i].step_ms);
 }
 
 void planted_prepare(int argc, char **argv) {
@@ -75,6 +91,8 @@ bool planted_tick(void) {
     repeats_done = 0;
     ticks_to_wait = *++next_step ? 2 : CALM_TICKS;
   }
+  begin_step();
   steps_find(kind, kind_length)(ms, text + (*text == ':'));
+  end_step();
   return true;
 }

@@ -5,7 +5,9 @@ public class Selecting {
   public static void main(String[] arguments) throws Exception {
     long blockMs = Long.parseLong(arguments[0]);
     long tookNs = 0;
+    // The first call of each links it, which is no part of the block.
     Thread.sleep(1);
+    System.nanoTime();
     try (Selector selector = Selector.open()) {
       for (int tick = 0; tick < 40; tick++) {
         selector.select(5);
