@@ -36,11 +36,12 @@ def test_calls(lab, step, expected):
     assert explain(lab, step) == expected
 
 
-@pytest.mark.parametrize("step, call", [("receive", "recv"), ("receive_by_stdio", "read"), ("poll_socket", "poll")])
+@pytest.mark.parametrize("step, call", [("receive:150", "recv"), ("receive_by_stdio:150", "read"),
+                                        ("poll_socket:150", "poll"), ("close_lingering:1000", "close")])
 def test_network_io_names_the_peer(lab, step, call):
     with socket.create_server(("127.0.0.1", 0)) as server:
         port = server.getsockname()[1]
-        assert explain(lab, f"{step}:150:{port}") == ("network_io", call, f"127.0.0.1:{port}")
+        assert explain(lab, f"{step}:{port}") == ("network_io", call, f"127.0.0.1:{port}")
 
 
 def test_file_io_names_the_path(lab):

@@ -25,8 +25,8 @@ void descriptors_forget(unsigned first, unsigned last) {
 }
 
 HOOK(int, close, (int fd)) {
-  forget(fd);
-  return REAL(close)(fd);
+  Subject socket = {.is_skipped = !fd_state(fd).lingers, .waits_for = FD_SOCKET, .fd = fd};
+  return TIMED("close", socket, false, (forget(fd), REAL(close)(fd)));
 }
 
 HOOK(int, fclose, (FILE * stream)) {
@@ -72,6 +72,16 @@ HOOK(int, socket, (int family, int type, int protocol)) {
   return fd;
 }
 
+HOOK(int, setsockopt, (int fd, int level, int option, const struct linger *value, socklen_t length)) {
+  int result = REAL(setsockopt)(fd, level, option, value, length);
+  if (result == 0 && level == SOL_SOCKET && option == SO_LINGER) {
+    FdState state = fd_learn(fd);
+    state.lingers = value->l_onoff && value->l_linger;
+    fd_update(fd, state);
+  }
+  return result;
+}
+
 static void note_serving(void) {
   SharedThread *slot = thread_slot();
   if (!slot || slot->serves)
@@ -81,19 +91,20 @@ static void note_serving(void) {
     slot->settled_ns = thread_now(slot);
 }
 
-INLINE int accepted(int fd, int flags) {
+INLINE int accepted(int listener, int fd, int flags) {
   if (fd >= 0)
     note_serving();
-  fd_renew(fd, (FdState){.kind = FD_SOCKET, .never_waits = flags & SOCK_NONBLOCK});
+  fd_renew(fd,
+           (FdState){.kind = FD_SOCKET, .never_waits = flags & SOCK_NONBLOCK, .lingers = fd_state(listener).lingers});
   return fd;
 }
 
 HOOK(int, accept, (int fd, struct sockaddr *peer, socklen_t *length)) {
-  return accepted(TIMED("accept", on_fd(fd), false, UNINTERRUPTED(accept, (fd, peer, length))), 0);
+  return accepted(fd, TIMED("accept", on_fd(fd), false, UNINTERRUPTED(accept, (fd, peer, length))), 0);
 }
 
 HOOK(int, accept4, (int fd, struct sockaddr *peer, socklen_t *length, int flags)) {
-  return accepted(TIMED("accept", on_fd(fd), false, UNINTERRUPTED(accept4, (fd, peer, length, flags))), flags);
+  return accepted(fd, TIMED("accept", on_fd(fd), false, UNINTERRUPTED(accept4, (fd, peer, length, flags))), flags);
 }
 
 INLINE Subject on_address(int fd, const struct sockaddr *address, socklen_t length) {

@@ -188,6 +188,16 @@ NAMED static void poll_socket(double ms, const char *port) {
   close(polled.fd);
 }
 
+NAMED static void close_lingering(double ms, const char *port) {
+  static char unread[1 << 16];
+  int fd = connect_with_timeout(0, port);
+  fcntl(fd, F_SETFL, O_NONBLOCK);
+  setsockopt(fd, SOL_SOCKET, SO_LINGER, &(struct linger){true, (int)ms / 1000}, sizeof(struct linger));
+  while (write(fd, unread, sizeof unread) > 0) {
+  }
+  PLANT(close(fd));
+}
+
 NAMED static void nest_epoll(double ms, const char *text) {
   (void)text;
   struct epoll_event event;
@@ -315,7 +325,7 @@ Step *steps_find(const char *kind, size_t length) {
       STEP(look_up), STEP(run_shell), STEP(read_child), STEP(receive), STEP(receive_by_stdio), STEP(poll_socket),
       STEP(nest_epoll), STEP(flood_stderr), STEP(take_lock), STEP(await_condition), STEP(touch_cold_pages),
       STEP(stop_self), STEP(compute), STEP(nap_and_await), STEP(wait_for_vfork), STEP(work_and_log), STEP(die),
-      STEP(nap_and_exec), STEP(lock_file), STEP(poll_event), STEP(spin_on_socket),
+      STEP(nap_and_exec), STEP(lock_file), STEP(poll_event), STEP(spin_on_socket), STEP(close_lingering),
   };
   // clang-format on
   for (size_t i = 0; i < sizeof STEPS / sizeof *STEPS; i++)
