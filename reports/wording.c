@@ -208,15 +208,29 @@ char *starvation_text(const Starvation *starvation, const char *directory) {
   return g_string_free(text, false);
 }
 
+// A shell or a wrapper such as timeout is not what the user thinks of as the program.
+static const char *program_of_run(const Report *report, const Run *run) {
+  const char *only = NULL;
+  for (guint i = 0; i < report->loops->len; i++) {
+    const Process *process = ((const Loop *)report->loops->pdata[i])->process;
+    if (process->run != run)
+      continue;
+    if (only && g_strcmp0(only, process->name))
+      return run->header.program;
+    only = process->name;
+  }
+  return only ?: run->header.program;
+}
+
 char *report_title(const Report *report) {
   g_autoptr(GHashTable) hosts = g_hash_table_new(NULL, NULL);
-  g_autoptr(GHashTable) programs = g_hash_table_new(NULL, NULL);
+  g_autoptr(GHashTable) programs = g_hash_table_new(g_str_hash, g_str_equal);
   const char *program = NULL;
   for (guint i = 0; i < report->runs->len; i++) {
-    const RunRecord *header = &((const Run *)report->runs->pdata[i])->header;
-    g_hash_table_add(hosts, (void *)header->host);
-    g_hash_table_add(programs, (void *)header->program);
-    program = header->program;
+    const Run *run = report->runs->pdata[i];
+    program = program_of_run(report, run);
+    g_hash_table_add(hosts, (void *)run->header.host);
+    g_hash_table_add(programs, (void *)(program ?: ""));
   }
   GString *text = g_string_new(program ? program : "an unknown program");
   if (g_hash_table_size(programs) > 1)

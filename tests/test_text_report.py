@@ -147,3 +147,12 @@ def test_programs_text_stays_text(lab, arguments):
     assert r"a\x1b[2J" in text
     assert text.replace("\n", "").isprintable()
     assert lab.report()["findings"][0]["operation"] == HOSTILE.replace("\udcff", "\ufffd")
+
+
+@pytest.mark.parametrize("children, title", [(["node a.js", "node a.js"], "node a.js"),
+                                             (["node a.js", "node b.js"], "timeout")])
+def test_the_heading_names_the_program_under_a_wrapper(lab, children, title):
+    recording = Recording("timeout", runtime=None)
+    for name in children:
+        recording.iterations(0, 1000, loop=recording.loop(recording.process(name, "node")))
+    assert text_of(lab, recording).startswith(f"{title}   ")
