@@ -261,6 +261,31 @@ def test_memory_and_fds_stay_flat(lab, kind, waves, size, blocks):
     assert counted >= waves * size * blocks
 
 
+GENERATES_FOR_EVER = """const vm = require('vm'), cell = new Int32Array(new SharedArrayBuffer(4));
+let count = 0;
+function generate() {
+  let work = () => Atomics.wait(cell, 0, 0, 8);
+  for (let i = 0; i < 200; i++)
+    work = vm.runInThisContext('(inner) => () => inner() + 1', { filename: `/${count++}`.padEnd(1000, 'x') })(work);
+  setTimeout(work, 1);
+  setTimeout(count % 100000 ? generate : () => console.log(count), 5);
+}
+process.stdin.on('data', generate);
+generate();"""
+
+
+@pytest.mark.stress
+def test_code_that_is_generated_for_ever_does_not_grow_the_recorder_for_ever(lab):
+    sizes_kb = []
+    with session(lab, "node", "-e", GENERATES_FOR_EVER, env=KEEN | {"LOOPSPY_INTERVAL": "2ms"}) as (node, recorder, _):
+        for _ in range(8):
+            begin(node)
+            node.stdout.readline()
+            sizes_kb.append(footprint(recorder)[0])
+    assert sizes_kb[-1] < sizes_kb[-3] + 8192, sizes_kb  # without a limit, each wave adds 35 MB
+    assert any("has no names" in gap["what"] for gap in lab.report("--top", "1", lab.recording)["gaps"])
+
+
 @pytest.mark.parametrize("seconds", [3, stress(600)])
 def test_garbage_in_shared_memory_harms_nobody(lab, seconds):
     secret_program = shutil.copy(built(lab, "raw"), lab.folder / "bystander-program")

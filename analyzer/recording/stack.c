@@ -33,7 +33,7 @@ static gboolean frame_equal(const void *left, const void *right) {
   return !memcmp(left, right, offsetof(Frame, inlined) + sizeof(bool));
 }
 
-const Frame *frame_intern(const Frame *frame) {
+static const Frame *look_up_frame(const Frame *frame, bool adds) {
   Frame key = *frame;
   key.function = text_intern(frame->function);
   key.file = text_intern(frame->file);
@@ -43,12 +43,20 @@ const Frame *frame_intern(const Frame *frame) {
   if (!frame_table)
     frame_table = g_hash_table_new(frame_hash, frame_equal);
   Frame *found = g_hash_table_lookup(frame_table, &key);
-  if (!found) {
+  if (!found && adds) {
     found = g_memdup2(&key, sizeof key);
     g_hash_table_add(frame_table, found);
   }
   G_UNLOCK(tables);
   return found;
+}
+
+const Frame *frame_intern(const Frame *frame) {
+  return look_up_frame(frame, true);
+}
+
+const Frame *frame_find(const Frame *frame) {
+  return look_up_frame(frame, false);
 }
 
 static guint stack_hash(const void *key) {

@@ -41,6 +41,8 @@ const char *text_intern(const char *text);
 
 // Copies the frame and its text, made valid UTF-8. The result lives as long as the process.
 const Frame *frame_intern(const Frame *frame);
+// NULL unless an equal frame has been interned.
+const Frame *frame_find(const Frame *frame);
 
 // Returns a new reference.
 const Stack *stack_intern(const Frame *const *frames, uint32_t depth);

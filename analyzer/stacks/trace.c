@@ -4,6 +4,7 @@
 #include "stacks/native/merge.h"
 #include "stacks/native/target_parts.h"
 #include "stacks/runtimes.h"
+#include "stacks/script_names.h"
 
 struct Tracer {
   Target *target;
@@ -110,7 +111,7 @@ static const Stack *excuse_starters(const Stack *stack, uint32_t count) {
 static const Stack *add_holder(const Stack *stack, const GArray *holder) {
   g_autoptr(GPtrArray) frames = g_ptr_array_new();
   for (guint i = 0; i < holder->len; i++)
-    g_ptr_array_add(frames, (void *)frame_intern(&g_array_index(holder, RuntimeFrame, i).frame));
+    g_ptr_array_add(frames, (void *)script_frame_keep(&g_array_index(holder, RuntimeFrame, i).frame));
   for (uint32_t i = 0; i < stack->depth; i++)
     g_ptr_array_add(frames, (void *)stack->frames[i]);
   const Stack *result = stack_intern((const Frame *const *)frames->pdata, frames->len);

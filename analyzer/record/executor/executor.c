@@ -2,6 +2,7 @@
 
 #include "record/executor/starving.h"
 #include "record/jobs/ledger.h"
+#include "stacks/script_names.h"
 
 enum { NAMES_PER_LOOK = 32, MAX_KINDS = 256, MAX_FAILED_LOOKS = 20 };
 
@@ -68,7 +69,7 @@ static void name_job(Executor *executor, const Heap *heap, Job *job) {
     job->stamp = work_item_stamp(heap, job->item);
   g_autofree char *name = heap && job->stamp ? read_name(executor, heap, job->item) : NULL;
   if (name) {
-    job->kind = g_intern_string(name);
+    job->kind = script_name_keep(name);
     g_hash_table_add(executor->kinds, (void *)job->kind);
   }
   job->kind = job_kind(job);

@@ -5,6 +5,7 @@
 #include "common/system.h"
 #include "record/scribe/journal.h"
 #include "record/scribe/scribe.h"
+#include "stacks/script_names.h"
 
 typedef struct Observing {
   const Observer *observer;
@@ -88,6 +89,10 @@ void account_check_runtime(Account *account) {
   if (trouble)
     observed_gap(&account->observed, GAP_DETAIL, "stacks have native frames only", trouble,
                  "Use a version of the runtime that this loopspy supports, or a newer loopspy.");
+  if (script_names_were_lost())
+    scribe_send_gap(&(GapRecord){GAP_DETAIL, NULL, "code that was first seen late in the run has no names",
+                                 "the recorder has kept as many as it may, as when code is generated for ever",
+                                 "Start a new recording."});
 }
 
 static void look(Account *account, uint64_t now_ns) {

@@ -1,6 +1,7 @@
 #include "stacks/cpython/callee.h"
 
 #include "stacks/cpython/bytecode.h"
+#include "stacks/script_names.h"
 
 // The same in every version. Cython's functions start as PyCFunctionObject does.
 enum { FUNCTION_DEFINITION = 16, FUNCTION_SELF = 24, FUNCTION_MODULE = 32 };
@@ -52,7 +53,7 @@ static bool name_function(const char *owner, const char *name, CFunction *functi
   if (!owner || !name)
     return false;
   g_autofree char *whole = g_strconcat(owner, ".", name, NULL);
-  function->name = g_intern_string(whole);
+  function->name = script_name_keep(whole);
   return true;
 }
 

@@ -1,6 +1,7 @@
 #include "stacks/cpython/code.h"
 
 #include "stacks/cpython/lines.h"
+#include "stacks/script_names.h"
 
 #include <string.h>
 
@@ -61,8 +62,8 @@ Code *code_read(const Heap *heap, uint64_t address) {
   if (!name || !file)
     return NULL;
   Code code = {
-      .name = g_intern_string(name),
-      .file = g_intern_string(file),
+      .name = script_name_keep(name),
+      .file = script_name_keep(file),
       .fingerprint = fingerprint(heap, address, name),
       .is_coroutine = heap_int(heap, address + layout->code.flags) & CO_COROUTINE,
       .first_line = heap_int(heap, address + layout->code.first_line),

@@ -2,6 +2,7 @@
 
 #include "stacks/native/debug_file.h"
 #include "stacks/native/names.h"
+#include "stacks/script_names.h"
 
 G_STATIC_ASSERT((int)WALK_END_DEPTH > INNER_DEPTH + OUTER_DEPTH); // so what a walk has left out falls under the marker
 
@@ -53,7 +54,7 @@ static void add_runtime(GPtrArray *frames, const RuntimeFrame *runtime, const Wa
   if (runtime->native_pc)
     add_native(frames, g_hash_table_lookup(walk->named_by_runtime, (void *)runtime->native_pc), process);
   else
-    g_ptr_array_add(frames, (void *)frame_intern(&runtime->frame));
+    g_ptr_array_add(frames, (void *)script_frame_keep(&runtime->frame));
 }
 
 static void keep_both_ends(GPtrArray *frames) {

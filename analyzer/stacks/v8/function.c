@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "stacks/script_names.h"
 #include "stacks/v8/names.h"
 #include "stacks/v8/text.h"
 
@@ -129,7 +130,7 @@ static bool spans_script(const V8Heap *heap, V8Value shared, const V8Script *scr
 }
 
 RuntimeFrame v8_builtin_frame(const char *name) {
-  Frame frame = {.function = g_intern_string(name), .language = LANGUAGE_JAVASCRIPT, .origin = ORIGIN_RUNTIME};
+  Frame frame = {.function = script_name_keep(name), .language = LANGUAGE_JAVASCRIPT, .origin = ORIGIN_RUNTIME};
   return (RuntimeFrame){.frame = frame};
 }
 

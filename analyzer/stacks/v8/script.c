@@ -1,5 +1,6 @@
 #include "stacks/v8/script.h"
 
+#include "stacks/script_names.h"
 #include "stacks/v8/paths.h"
 #include "stacks/v8/text.h"
 
@@ -73,7 +74,7 @@ static bool find_line_starts(const V8Heap *heap, V8Value source, uint32_t length
 static V8Script *script_new(V8Scripts *scripts, const V8Heap *heap, V8Value object, const char *name, uint32_t length) {
   g_autofree char *path = name ? v8_path_of_url(name) : NULL;
   V8Script *script = g_new0(V8Script, 1);
-  script->file = g_intern_string(path);
+  script->file = script_name_keep(path);
   // Code without a file is no place to send the user to; its caller is.
   script->origin = path ? v8_path_origin(path) : ORIGIN_DEPENDENCY;
   script->length = length;

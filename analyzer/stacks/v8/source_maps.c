@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "stacks/script_names.h"
 #include "stacks/v8/paths.h"
 #include "stacks/v8/source_map.h"
 
@@ -148,12 +149,12 @@ void source_maps_apply(SourceMaps *maps, RuntimeFrame *frame) {
   if (!note->map || !source_map_find(note->map, frame->frame.line - 1, frame->column - 1, &original))
     return;
   g_autofree char *path = v8_path_resolve(note->base, original.source);
-  frame->frame.file = text_intern(path);
+  frame->frame.file = script_name_keep(path);
   frame->frame.line = original.line + 1;
   // A path within a bundle's own project does not say whose the bundle is.
   Origin origin = v8_path_origin(path);
   frame->frame.origin = g_path_is_absolute(path) ? origin : MAX(origin, frame->frame.origin);
   if (frame->name_line && source_map_find(note->map, frame->name_line - 1, frame->name_column - 1, &original) &&
       original.name && *original.name)
-    frame->frame.function = text_intern(original.name);
+    frame->frame.function = script_name_keep(original.name);
 }
