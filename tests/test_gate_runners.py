@@ -67,6 +67,18 @@ def test_each_test_is_judged_apart(lab, spans, status):
     check(lab, run_of(*spans), *LIMIT, expect=status)
 
 
+@pytest.mark.parametrize("pieces, status", [
+    ([([APP], 1), ([APP], 1), ([APP], 1)], BROKEN), ([([APP], 1), ([APP], None), ([APP], 1)], BROKEN),
+    ([([APP, TEST], 1), ([APP, OTHER_TEST], 1), ([APP, TEST], 1)], BROKEN),
+    ([([APP], 1), ([REPORT], None), ([APP], 1), ([APP], 1)], BROKEN),
+    ([([APP], 1), ([APP], 2), ([APP], 3)], PASSED), ([([APP], 1), ([APP], None), ([APP], None)], PASSED),
+    ([([APP], 1), ([APP, TEST, CALL], None), ([APP, TEST, CALL], None), ([APP], 1)], PASSED),
+], ids=["one call", "not always seen", "helpers in the test's file", "a mock", "three calls", "seen once", "subtests"])
+def test_one_async_call_is_not_divided(lab, pieces, status):
+    samples = [sample(stack, count=16, callbacks=20, task=task) for stack, task in pieces]
+    check(lab, with_blocks((40 * len(samples), *samples), program="node jest"), *LIMIT, expect=status)
+
+
 def test_samples_too_sparse_to_find_a_test_do_not_pass(lab):
     recording = run_of((9000, [APP, REQUIRE], 0), step=250)
     assert "LOOPSPY_INTERVAL=2.5ms" in check(lab, recording, *LIMIT, expect=UNJUDGED)

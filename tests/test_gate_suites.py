@@ -64,6 +64,14 @@ def test_a_block_inside_a_test_fails(check_suite, command, plant):
     assert blames_only_the_plant(output), output
 
 
+@every_node
+@pytest.mark.parametrize("shape, status", [("awaits", BROKEN), ("returns", BROKEN), ("thens", BROKEN),
+                                           ("gathers", BROKEN), ("tests", PASSED)])
+def test_awaits_do_not_divide_one_test_or_join_many(lab, node, shape, status):
+    command = ("check", "--max-block", "200ms", "--", node, lab.app("gate/batch.test.js"))
+    expect_status(lab.loopspy(*command, env={"SHAPE": shape}), status)
+
+
 @pytest.mark.stress
 @every_node
 def test_node_test_in_each_version(check_suite, node):

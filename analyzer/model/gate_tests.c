@@ -35,18 +35,27 @@ static bool follows_burst(const Remainder *whole, uint32_t index) {
                          count_like_bursts(block, index, -1) + count_like_bursts(block, index, 1) >= LIKE_NEIGHBOURS);
 }
 
+static uint32_t next_task(const BlockRecord *block, uint32_t index) {
+  while (index < block->sample_count && !block->samples[index].task)
+    index++;
+  return index < block->sample_count ? block->samples[index].task : 0;
+}
+
 uint32_t tests_find_end(Matcher *matcher, const Remainder *whole, uint32_t first) {
   const BlockRecord *block = &whole->block;
   const Frame *test = NULL;
+  bool goes_on = false; // an async call that was seen will be seen again, so no border lies in between
   for (uint32_t i = first; i < block->sample_count; i++) {
     const Sample *sample = &block->samples[i];
     Errand errand = matcher_match(matcher, sample)->errand;
     bool is_another = errand.test && test && function_key(errand.test) != function_key(test);
-    if (i > first && (is_another || (errand.is_called && sample->callbacks) || follows_burst(whole, i)))
+    if (i > first && ((errand.is_called && sample->callbacks) || (!goes_on && (is_another || follows_burst(whole, i)))))
       return i;
-    if (errand.is_between)
+    if (errand.is_between && !goes_on)
       return i + 1;
     test = errand.test ?: test;
+    if (sample->task)
+      goes_on = sample->task == next_task(block, i + 1);
   }
   return block->sample_count;
 }

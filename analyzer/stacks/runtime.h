@@ -26,6 +26,7 @@ typedef struct {
   GArray *resumes; // of Registers, innermost first: where native unwinding goes on beyond code without unwind tables
   // Stays the same throughout one callback of the loop, and differs in the next. 0 when not known.
   uint64_t callback;
+  uint32_t task;    // see Sample.task
   bool is_helper;   // the stack is the wait of one of the runtime's own loops, which the hints could not tell
   bool may_be_bare; // if it is a wait, describe may find it Description.is_bare
   GArray *holder;   // of RuntimeFrame, or NULL: another thread, which holds the runtime's global lock
@@ -39,6 +40,7 @@ typedef enum {
   PLACE_BOOTING,  // initialising the runtime or loading the entry module: startup, whenever it happens
   PLACE_LOADING,  // loading a module from no callback of the user's: startup, unless the loop is already serving
   PLACE_CALLBACK, // under the loop's dispatch
+  PLACE_IDLE,     // a worker waits for its next job without returning to its loop
   PLACE_OUTSIDE,  // the thread is not running its loop, as between two calls of run_until_complete
   PLACE_DRAINING, // the loop has run out of work and returned, and the runtime waits for tasks of its own
   PLACE_EXITING,  // exit handlers and teardown

@@ -26,6 +26,7 @@ typedef struct {
   const Stack *stack; // a new reference. Holds no frame of libloopspy.so; of a very deep stack, holds both ends
   bool reaches_root;  // false when the unwinding stopped early
   uint64_t callback;  // see RuntimeStack.callback
+  uint32_t task;      // see Sample.task
   Description description;
 } NamedTrace;
 

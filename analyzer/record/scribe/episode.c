@@ -125,12 +125,14 @@ static GArray *gather_samples(const Episode *episode, const Part *part) {
                      .target = moment->target,
                      .phase = moment->named.description.phase,
                      .callbacks = callbacks_between(callback, moment->named.callback),
+                     .task = moment->named.task,
                      .cpu_ns = cpu_up_to(episode, part, i)};
     callback = moment->named.callback ? moment->named.callback : callback;
     Sample *last = samples->len ? &g_array_index(samples, Sample, samples->len - 1) : NULL;
     if (last && agree(last, &sample) && !sample.callbacks) {
       last->weight_ns += sample.weight_ns;
       last->cpu_ns += sample.cpu_ns;
+      last->task = last->task ?: sample.task;
       last->count++;
     } else {
       g_array_append_val(samples, sample);

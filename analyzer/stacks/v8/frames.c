@@ -5,7 +5,7 @@
 #include "stacks/v8/function.h"
 #include "stacks/v8/names.h"
 
-enum { FUNCTION_TYPES = 17, EXIT_FIRST_ARGUMENT = 56, SEARCHED_WORDS = 40 };
+enum { EXIT_FIRST_ARGUMENT = 56, SEARCHED_WORDS = 40 };
 
 typedef struct {
   V8Sites *sites;
@@ -34,13 +34,6 @@ static uint64_t slot(const Decoder *decoder, const V8Frame *frame, int offset) {
 static void add(const Decoder *decoder, RuntimeFrame frame, uint64_t stack_address) {
   frame.stack_address = stack_address;
   g_array_append_val(decoder->stack->frames, frame);
-}
-
-static V8Value shared_of(const V8Heap *heap, V8Value function) {
-  int type = v8_type(heap, &function) - heap->layout->type.first_function;
-  if (type < 0 || type >= FUNCTION_TYPES)
-    return 0;
-  return v8_as(heap, v8_field(heap, function, heap->layout->version->function_shared), heap->layout->type.shared);
 }
 
 static const GArray *at_pc(const Decoder *decoder, V8Value shared, uint64_t pc, V8SiteKind kind) {
@@ -125,7 +118,7 @@ static bool add_if_regexp(const Decoder *decoder, uint64_t pc, uint64_t stack_ad
 static bool add_function(const Decoder *decoder, const V8Frame *frame) {
   // C code leaves anything in these slots.
   bool may_be_c = frame->pc && !in_builtin(decoder, frame->pc) && in_file(decoder, frame->pc);
-  V8Value shared = may_be_c && !frame->is_top ? 0 : shared_of(decoder->heap, frame->function);
+  V8Value shared = may_be_c && !frame->is_top ? 0 : v8_shared_of(decoder->heap, frame->function);
   if (!shared) // in Node 18 the frame of a regular expression has no type
     return may_be_c || add_if_regexp(decoder, frame->pc, frame->fp);
   const GArray *frames = locate(decoder, frame, shared);

@@ -1,6 +1,6 @@
 #include "stacks/v8/heap.h"
 
-enum { STRONG_TAG = 1, WEAK_BIT = 2, MAP_TYPE = 12 };
+enum { STRONG_TAG = 1, WEAK_BIT = 2, MAP_TYPE = 12, FUNCTION_TYPES = 17 };
 enum { MAX_BYTES = 4 << 20, MAX_CACHED_BYTES = 4096 };
 
 V8Value v8_field(const V8Heap *heap, V8Value object, int64_t offset) {
@@ -34,6 +34,13 @@ V8Value v8_element(const V8Heap *heap, V8Value array, int64_t index) {
   if (v8_type(heap, &array) == V8_NO_TYPE || index < 0 || index >= v8_smi(v8_field(heap, array, V8_ARRAY_LENGTH)))
     return 0;
   return v8_field(heap, array, V8_ARRAY_DATA + index * V8_WORD);
+}
+
+V8Value v8_shared_of(const V8Heap *heap, V8Value function) {
+  int type = v8_type(heap, &function) - heap->layout->type.first_function;
+  if (type < 0 || type >= FUNCTION_TYPES)
+    return 0;
+  return v8_as(heap, v8_field(heap, function, heap->layout->version->function_shared), heap->layout->type.shared);
 }
 
 V8Bytes v8_bytes_at(const V8Heap *heap, uint64_t address, uint64_t size) {

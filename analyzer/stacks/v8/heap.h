@@ -41,6 +41,9 @@ V8Value v8_as(const V8Heap *heap, V8Value object, int type);
 // Of any array of tagged words.
 V8Value v8_element(const V8Heap *heap, V8Value array, int64_t index);
 
+// The SharedFunctionInfo of a function, and 0 for anything else.
+V8Value v8_shared_of(const V8Heap *heap, V8Value function);
+
 // Bytes copied from the process, and a place in them. Reading past the end gives zeros.
 typedef struct {
   uint8_t *data;

@@ -12,6 +12,8 @@ typedef struct {
   // Where the last sample found the counters that tell callbacks apart, so that the next can copy them.
   uint64_t async_id;
   uint64_t microtask_count;
+  V8Value last_task; // stacks/v8/task.h
+  uint32_t task_count;
 } V8Isolate;
 
 enum { V8_MAX_ISOLATES = 64 };

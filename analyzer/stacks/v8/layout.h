@@ -12,6 +12,7 @@ typedef struct {
   struct {
     int first_function, shared, script, scope, debug_info, regexp, module_namespace, deferred_namespace;
     int code, instruction_stream, bytecode, bytes, trusted_bytes, interpreter_data;
+    int async_function, promise, reaction, capability;
   } type;
   struct {
     int entry, construct_entry, stub, wasm;

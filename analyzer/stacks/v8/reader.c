@@ -5,6 +5,7 @@
 #include "stacks/v8/frames.h"
 #include "stacks/v8/names.h"
 #include "stacks/v8/paths.h"
+#include "stacks/v8/task.h"
 #include "stacks/v8/text.h"
 
 // A JSFunction up to its SharedFunctionInfo, and the array of events in libuv's poll function.
@@ -101,7 +102,7 @@ static uint64_t note_uv_run(const Node *node, Capture *capture, const V8Frame *e
 
 // An await resumes its function from a builtin that is called with the value. A module that is evaluated for the first
 // time has C++ in between.
-static uint64_t note_resumed(const V8Heap *heap, const GArray *walked) {
+static const V8Frame *find_resumer(const GArray *walked) {
   guint at = walked->len;
   while (at > 0 && g_array_index(walked, V8Frame, at - 1).kind != V8_FRAME_MICROTASKS_ENTRY)
     at--;
@@ -111,14 +112,19 @@ static uint64_t note_resumed(const V8Heap *heap, const GArray *walked) {
     if (frame->kind == V8_FRAME_STUB)
       continue;
     if (frame->kind != V8_FRAME_FUNCTION)
-      return 0;
-    if (resumer) {
-      V8Value value = capture_word(heap->capture, resumer->fp + V8_FP_FIRST_ARGUMENT);
-      return v8_as(heap, value, heap->layout->type.module_namespace) ? 0 : V8_NOTE_RESUMED;
-    }
+      return NULL;
+    if (resumer)
+      return resumer;
     resumer = frame;
   }
-  return 0;
+  return NULL;
+}
+
+static void read_resumed(const Node *node, const V8Heap *heap, V8Isolate *isolate, const V8Frame *resumer,
+                         RuntimeStack *stack) {
+  V8Value value = capture_word(heap->capture, resumer->fp + V8_FP_FIRST_ARGUMENT);
+  stack->notes |= v8_as(heap, value, heap->layout->type.module_namespace) ? 0 : V8_NOTE_RESUMED;
+  stack->task = v8_task_identity(node->sites, heap, isolate, capture_word(heap->capture, resumer->fp + V8_FP_CONTEXT));
 }
 
 // What the outer end of the stack says of the callback that runs.
@@ -135,7 +141,10 @@ static void read_callback(const Node *node, const V8Heap *heap, V8Isolate *isola
     return;
   V8Value context = capture_word(heap->capture, outermost->fp + V8_FP_CONTEXT);
   stack->callback = v8_callback_identity(heap, isolate, context, in_microtask);
-  stack->notes |= in_microtask ? note_resumed(heap, walked) : note_exit_event(heap, outermost);
+  const V8Frame *resumer = find_resumer(walked);
+  if (resumer)
+    read_resumed(node, heap, isolate, resumer, stack);
+  stack->notes |= in_microtask ? 0 : note_exit_event(heap, outermost);
   stack->notes |= note_uv_run(node, heap->capture, &g_array_index(walked, V8Frame, walked->len - 1));
 }
 
