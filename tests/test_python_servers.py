@@ -24,6 +24,11 @@ def test_an_import_before_the_first_listen_is_startup(lab, python, loop):
     assert stages_of(report, "prepare") == ["startup"]
 
 
+def test_a_port_for_another_thread_does_not_end_the_boot(lab):
+    report, _ = lab.record(SYSTEM_PYTHON, lab.app("python/boot.py"), "asyncio", "exports_metrics")
+    assert stages_of(report, "prepare") == ["startup"]
+
+
 @pytest.mark.parametrize("scene", ["works", "callback", "test", "never_listens", "listens_first"])
 def test_only_a_boot_is_excused_by_a_listen(lab, scene):
     report, _ = lab.record(SYSTEM_PYTHON, lab.app("python/boot.py"), "asyncio", scene)

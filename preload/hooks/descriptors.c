@@ -118,16 +118,17 @@ HOOK(int, connect, (int fd, const struct sockaddr *address, socklen_t length)) {
   return TIMED("connect", on_address(fd, address, length), false, UNINTERRUPTED(connect, (fd, address, length)));
 }
 
-static void note_listening(void) {
+// A blocking socket is for another thread, such as one that serves metrics.
+static void note_listening(int fd) {
   SharedThread *slot = thread_slot();
-  if (slot && !slot->serves && !slot->listened_ns)
+  if (slot && !slot->serves && !slot->listened_ns && fd_learn(fd).never_waits)
     slot->listened_ns = thread_now(slot);
 }
 
 HOOK(int, listen, (int fd, int backlog)) {
   int result = REAL(listen)(fd, backlog);
   if (result == 0)
-    note_listening();
+    note_listening(fd);
   FdState state = fd_state(fd);
   if (result == 0 && state.kind == FD_SOCKET) {
     state.kind = FD_LISTENER;

@@ -2,6 +2,7 @@
 
 import asyncio
 import importlib
+import socket
 import sys
 import time
 import unittest
@@ -31,6 +32,11 @@ async def listen():
 async def imports():
     load()
     await listen()
+
+
+async def exports_metrics():
+    with socket.create_server(("127.0.0.1", 0)):
+        await imports()
 
 
 async def works():
