@@ -133,6 +133,23 @@ def test_collections(lab, python, loop):
     assert block["time_ms"]["gc"] == 0
 
 
+PARSES_MUCH = """import asyncio, json
+text = json.dumps([[{}]] * 500000)
+async def main():
+    await asyncio.sleep(0.1)
+    return json.loads(text)
+kept = asyncio.run(main())
+"""
+
+
+def test_a_call_keeps_the_collections_that_it_causes(lab):
+    report, _ = lab.record(SYSTEM_PYTHON, "-c", PARSES_MUCH, env={"LOOPSPY_INTERVAL": "4ms"})
+    block = max(report.blocks(), key=lambda block: block["time_ms"]["gc"])
+    finding = report.finding_of(block)
+    assert block["time_ms"]["gc"] > 0
+    assert {part["operation"] for part in (finding, *finding["contributors"])} == {"json.loads"}
+
+
 @every_python
 @both_loops
 def test_waiting_for_the_gil(lab, python, loop):

@@ -212,8 +212,6 @@ void python_describe(const RuntimeStack *decoded, const Stack *merged, Descripti
   describe_call(merged, loop, notes, description);
   if (notes.is_collecting) {
     description->cause = CAUSE_GC;
-    if (g_strcmp0(description->operation, "gc.collect") != 0)
-      description->operation = NULL;
   } else if (waits_for_gil(merged, decoded->call)) {
     description->cause = CAUSE_LOCK;
     description->operation = "GIL";
