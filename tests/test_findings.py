@@ -250,12 +250,18 @@ def test_advice_suits_the_runtime_and_the_operation(lab, runtime, state, words):
     assert words in finding_of(lab, [sample([py("f")], **state)], runtime=runtime)["advice"]
 
 
+SQLITE_STEP = frame("sqlite3_step", module="better_sqlite3.node", origin="dependency")
+
+
 def in_package(path):
     return py("run", f"/venv/site-packages/{path}", origin="dependency")
 
 
 @pytest.mark.parametrize("runtime, stack, state, words", [
     ("node", [js("f")], {"operation": "zlib"}, "zlib function of the same name"),
+    ("node", [SQLITE_STEP, js("f")], {"cause": "sleep", "call": "nanosleep"}, "another connection's lock"),
+    ("node", [SQLITE_STEP, js("f")], {"cause": "file_io", "call": "fsync"}, "one transaction"),
+    ("python", [py("f")], {"operation": "starlette.json"}, "Limit the data's size"),
     ("python", [py("f"), in_package("trio/_core/_run.py")], {"cause": "sleep"}, "trio.sleep"),
     ("python", [py("f"), in_package("trio/_core/_run.py")], {"cause": "file_io"}, "trio.to_thread"),
     ("python", [py("f"), in_package("trio/_core/_run.py")], {}, "ProcessPoolExecutor"),

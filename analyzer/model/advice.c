@@ -41,7 +41,7 @@ static const struct {
     {NODE, "*Sync", "Use the asynchronous form of this call, and await it."},
     {PYTHON, "time.sleep", "Use await asyncio.sleep."},
     {PYTHON, "*GIL*", "Another thread holds the GIL. Move its computing to a ProcessPoolExecutor."},
-    {PYTHON, "json.*|pickle.*",
+    {PYTHON, "json.*|*.json|pickle.*",
      "Limit the data's size, or do this in a ProcessPoolExecutor: a thread would hold the GIL."},
     {PYTHON, "hashlib.*|*hashpw|*checkpw|zlib.*|gzip.*|bz2.*|lzma.*",
      "Run it with await asyncio.to_thread: it releases the GIL."},
@@ -98,7 +98,7 @@ static const struct {
     {ANY, CAUSE_LOCK,
      "Do not wait for another thread on the loop: have it pass its result through a queue that wakes the loop."},
     {PYTHON, CAUSE_SLEEP, "Use await asyncio.sleep."},
-    {NODE, CAUSE_SLEEP, "Await setTimeout from node:timers/promises."},
+    {NODE, CAUSE_SLEEP, "A native addon sleeps here. Use its asynchronous form, or call it in a worker thread."},
     {ANY, CAUSE_SLEEP, "Set a timer on the loop in place of the sleep."},
     {ANY, CAUSE_PAGE_FAULTS,
      "Memory had to be read from disk. Give the process more, turn off swap, or touch mapped files on another thread "
@@ -131,6 +131,10 @@ static const char LOCKS[] = "*mutex*lock*|*rwlock*|*Mutex*lock*|*RwLock*|*lll_lo
 static const char THREAD_WAITS[] =
     "*join*|*sem_*wait*|sem*op|*cond_*wait*|*cond*::wait*|*Condvar*|*future*|*barrier_wait";
 
+static const char SQLITE_BUSY_ADVICE[] =
+    "SQLite waits for another connection's lock. Use WAL mode and short transactions, or query in a worker thread.";
+static const char SQLITE_ADVICE[] =
+    "Put many writes in one transaction, index or limit large queries, or query in a worker thread.";
 static const char LOCK_ADVICE[] =
     "Hold the lock for less time where it is held, or pass results to the loop through a queue.";
 static const char PROCESS_POOL_ADVICE[] =
@@ -186,6 +190,8 @@ static const char *basic_advice(const Attribution *blame, const char *runtime) {
     return THROTTLED_ADVICE;
   if (blame->cause == CAUSE_MANY_CALLBACKS && phase_drains_itself(blame->phase))
     return CHAIN_ADVICE;
+  if (!g_strcmp0(runtime, NODE) && blame->cause != CAUSE_MANY_CALLBACKS && waits_in(blame, "sqlite3_step"))
+    return blame->cause == CAUSE_SLEEP ? SQLITE_BUSY_ADVICE : SQLITE_ADVICE;
   for (size_t i = 0; blame->operation && blame->cause != CAUSE_MANY_CALLBACKS && i < G_N_ELEMENTS(BY_OPERATION); i++)
     if (runtime_matches(BY_OPERATION[i].runtime, runtime) &&
         operation_matches(BY_OPERATION[i].operations, blame->operation))
