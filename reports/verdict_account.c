@@ -9,7 +9,7 @@ static const struct {
   const char *flag; // that has it judged
   bool is_part;     // of blocks that are judged otherwise
 } OMISSIONS[OMITTED_COUNT] = {
-    [OMITTED_PACKAGE_MANAGER] = {"package managers' own loops", "--process", false},
+    [OMITTED_TOOL] = {"package managers' and tools' own loops", "--process", false},
     [OMITTED_PROCESS] = {"processes that --process does not name", NULL, false},
     [OMITTED_WORKER] = {"worker threads", "--include-workers", false},
     [OMITTED_STARTUP] = {"startup", "--include-startup", false},

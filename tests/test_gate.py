@@ -76,11 +76,12 @@ def test_warmup_leaves_out_the_blocks_that_ended_in_it(lab):
 
 
 @pytest.mark.parametrize("name", ["node npm-cli.js", "node npm", "npm test", "node npx", "node npx-cli.js", "node yarn",
-                                  "node yarn.js", "node yarn-4.1.0.cjs", "node pnpm.cjs", "pnpm", "node corepack.js"])
-def test_package_managers_are_judged_only_by_name(lab, name):
+                                  "node yarn.js", "node yarn-4.1.0.cjs", "node pnpm.cjs", "pnpm", "node corepack.js",
+                                  "node c8", "node nyc.js", "node eslint"])
+def test_package_managers_and_tools_are_judged_only_by_name(lab, name):
     recording = with_blocks()
     recording.block(500, [work()], loop=recording.loop(recording.process(name, pid=7)))
-    assert f"package managers' own loops ({name})" in check(lab, recording, *LIMIT, expect=PASSED)
+    assert f"tools' own loops ({name})" in check(lab, recording, *LIMIT, expect=PASSED)
     check(lab, recording, *LIMIT, "--process", "node", expect=PASSED)
     check(lab, recording, *LIMIT, "--process", name, expect=BROKEN)
     check(lab, recording, *LIMIT, "--process", "7", expect=BROKEN)

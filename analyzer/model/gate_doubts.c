@@ -76,7 +76,7 @@ static void doubt_run(Verdict *verdict, const Run *run) {
                 has_warmup ? "Shorten --warmup, or run for longer."
                            : "Check that the script starts a program with an event loop.",
                 has_warmup ? "%s has no loop to judge after the warm-up."
-                           : "%s has no event loop but a package manager's.",
+                           : "%s has no event loop but a package manager's or a tool's.",
                 run->path);
 }
 

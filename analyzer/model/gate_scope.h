@@ -7,14 +7,14 @@ typedef struct {
   bool wall;
   bool include_startup; // and shutdown
   bool include_workers;
-  const char *const *processes; // patterns for process_matches, ending with NULL; NULL for all but package managers
+  const char *const *processes; // patterns for process_matches, ending with NULL; NULL for all but tools such as npm
   uint64_t warmup_ns;
 } Scope;
 
 // Why something is not judged.
 typedef enum {
   OMITTED_NOT,
-  OMITTED_PACKAGE_MANAGER,
+  OMITTED_TOOL,
   OMITTED_PROCESS, // by Scope.processes
   OMITTED_WORKER,
   OMITTED_STARTUP,
