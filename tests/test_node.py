@@ -141,6 +141,17 @@ def test_workers_and_cluster(lab, node):
     assert sum(loop["role"] != "helper" for loop in loops.values()) == 4
 
 
+@pytest.mark.parametrize("package, is_block", [("piscina", False), ("mutex", True)])
+def test_a_pools_worker_that_waits_for_a_job_is_idle(lab, package, is_block):
+    worker = lab.folder / "node_modules" / package / "worker.js"
+    worker.parent.mkdir(parents=True)
+    worker.write_text("setTimeout(function waits() { Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 200);"
+                      " setTimeout(() => {}, 10); }, 20);")
+    report, _ = lab.record(SYSTEM_NODE, "-e", f"new worker_threads.Worker('{worker}')", env=CLOSE_WATCH)
+    assert "worker" in [loop["role"] for loop in report["loops"]]
+    assert len(blocks_of(report, "waits")) == is_block
+
+
 @every_build
 def test_full_collection(lab, node, strip):
     program, variables = stripped(lab, node) if strip else (node, {})

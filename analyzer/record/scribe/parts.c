@@ -55,6 +55,8 @@ static Verdict judge_by_place(const Moment *moment, const Setting *setting) {
     return settled_ns && settled_ns <= moment->time_ns ? STAGE_RUNNING : STAGE_STARTUP;
   case PLACE_CALLBACK:
     return STAGE_RUNNING;
+  case PLACE_IDLE:
+    return NO_LOOP;
   case PLACE_OUTSIDE:
     return judge_outside(moment, setting);
   case PLACE_DRAINING:

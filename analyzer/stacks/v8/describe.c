@@ -79,7 +79,23 @@ static const FramePattern builtin_loader[] = {{"node:internal/bootstrap/*", "req
                                               {"node:internal/bootstrap/*", "nativeModuleRequire"}};
 
 // These run the program's plugins and hooks before it listens.
-static const char *const BOOT_PACKAGES[] = {"/avvio/", "/@nestjs/core/"};
+static const char *const BOOT_PACKAGES[] = {"/avvio/", "/@nestjs/core/", NULL};
+// Their workers wait for the next job in Atomics.wait, not in the loop.
+static const char *const POOL_PACKAGES[] = {"/piscina/", "/tinypool/", NULL};
+
+static bool is_of_package(const Frame *frame, const char *const *packages) {
+  for (; frame->origin == ORIGIN_DEPENDENCY && frame->file && *packages; packages++)
+    if (strstr(frame->file, *packages))
+      return true;
+  return false;
+}
+
+static bool awaits_job(const RuntimeStack *decoded, const Stack *stack) {
+  for (uint32_t i = 0; decoded->notes & V8_NOTE_ATOMICS_WAIT && i < stack->depth; i++)
+    if (frame_is_program(stack->frames[i]))
+      return is_of_package(stack->frames[i], POOL_PACKAGES);
+  return false;
+}
 
 // The C code under all JavaScript starts here. Further in, execSync runs a loop of its own.
 static uint32_t under_javascript(const Stack *stack) {
@@ -119,6 +135,8 @@ static Place place_of_program(const RuntimeStack *decoded, const Stack *stack, u
 static Place find_place(const RuntimeStack *decoded, const Stack *stack) {
   if (HAS_ANY(stack, exiting) || (decoded->notes & V8_NOTE_EXIT_EVENT && !is_in_loop(stack)))
     return PLACE_EXITING;
+  if (awaits_job(decoded, stack))
+    return PLACE_IDLE;
   if (HAS_ANY(stack, testing))
     return PLACE_CALLBACK;
   if (HAS_ANY(stack, booting))
@@ -141,13 +159,6 @@ static bool loads_fetch(const Stack *stack) {
   return HAS_ANY(stack, fetch_module);
 }
 
-static bool is_boot_package(const Frame *frame) {
-  for (size_t i = 0; frame->origin == ORIGIN_DEPENDENCY && frame->file && i < G_N_ELEMENTS(BOOT_PACKAGES); i++)
-    if (strstr(frame->file, BOOT_PACKAGES[i]))
-      return true;
-  return false;
-}
-
 // Modules that load, a module's own code, and a framework's work. A function of the user's may be anything, and what a
 // timer, an immediate or a test calls is the program's work wherever it stands.
 static bool may_be_boot(const RuntimeStack *decoded, const Stack *stack, const Description *description) {
@@ -160,7 +171,7 @@ static bool may_be_boot(const RuntimeStack *decoded, const Stack *stack, const D
     const Frame *frame = stack->frames[i];
     if (!frame_is_program(frame))
       continue;
-    if (is_boot_package(frame) || (frame->origin == ORIGIN_USER && is_top_level(frame)))
+    if (is_of_package(frame, BOOT_PACKAGES) || (frame->origin == ORIGIN_USER && is_top_level(frame)))
       return true;
     has_program = true;
     has_user |= frame->origin == ORIGIN_USER;
