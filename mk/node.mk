@@ -14,4 +14,5 @@ $(NODE_ORACLE)/probe: $(BUILD)/command/testapps/node/oracle/probe.o \
 
 -include $(BUILD)/command/testapps/node/oracle/probe.d
 
-$(BUILD)/tests/unit/test_v8_reader: private override LDFLAGS += -Wl,--wrap=capture_read,--wrap=capture_word,-E
+$(BUILD)/tests/unit/test_v8_reader: private override LDFLAGS += \
+    -Wl,--wrap=capture_read,--wrap=capture_word,--wrap=target_read,-E

@@ -103,6 +103,20 @@ uint64_t damaged_word(Capture *capture, uint64_t address) {
   return damaged_read(capture, address, &word, sizeof word) ? word : 0;
 }
 
+static Span unwritten; // the next read of more than a page has zeros there, as if it had overtaken V8
+
+bool real_target_read(Target *target, uint64_t address, void *buffer, size_t size) __asm__("__real_target_read");
+bool early_read(Target *target, uint64_t address, void *buffer, size_t size) __asm__("__wrap_target_read");
+
+bool early_read(Target *target, uint64_t address, void *buffer, size_t size) {
+  bool was_read = real_target_read(target, address, buffer, size);
+  if (size > (size_t)getpagesize() && span_holds((Span){address, size - unwritten.size + 1}, unwritten.address)) {
+    memset((char *)buffer + (unwritten.address - address), 0, unwritten.size);
+    unwritten = (Span){0};
+  }
+  return was_read;
+}
+
 static void prepare_child(G_GNUC_UNUSED void *data) {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   fcntl(STDIN_FILENO, F_SETFL, O_NONBLOCK);
@@ -249,12 +263,35 @@ static void compile_while_decoding(const char *program) {
   assert_in_range(found, ROUNDS * 9 / 10, ROUNDS);
 }
 
-static void a_function_that_is_compiled_meanwhile_keeps_its_line(G_GNUC_UNUSED void **state) {
+static void with_every_node(void (*test)(const char *program)) {
   glob_t others = other_versions();
-  compile_while_decoding("node");
+  test("node");
   for (size_t i = 0; i < others.gl_pathc; i++)
-    compile_while_decoding(others.gl_pathv[i]);
+    test(others.gl_pathv[i]);
   globfree(&others);
+}
+
+static void a_function_that_is_compiled_meanwhile_keeps_its_line(G_GNUC_UNUSED void **state) {
+  with_every_node(compile_while_decoding);
+}
+
+static void meet_half_made_isolate(const char *program) {
+  enum { ISOLATE_BYTES = 48 << 10, STEP_BYTES = 1024 };
+  Node node = start_node(program, PROGRAM);
+  stop_in_javascript(&node);
+  for (uint64_t offset = 0; offset < ISOLATE_BYTES; offset += STEP_BYTES) {
+    void *reader = v8_reader.attach(node.target);
+    unwritten = (Span){node.hints.v8_isolate + offset, STEP_BYTES};
+    reads_stack(reader, capture_node(&node));
+    unwritten = (Span){0};
+    assert_true(reads_stack(reader, capture_node(&node)));
+    v8_reader.detach(reader);
+  }
+  end_node(&node);
+}
+
+static void an_isolate_that_was_first_seen_half_made_is_read_later(G_GNUC_UNUSED void **state) {
+  with_every_node(meet_half_made_isolate);
 }
 
 // mk/node.mk exports these, so that this program looks like a Node of the future.
@@ -273,6 +310,7 @@ static void an_unknown_version_is_trouble(G_GNUC_UNUSED void **state) {
 int main(void) {
   const struct CMUnitTest tests[] = {cmocka_unit_test(an_unknown_version_is_trouble),
                                      cmocka_unit_test(a_function_that_is_compiled_meanwhile_keeps_its_line),
+                                     cmocka_unit_test(an_isolate_that_was_first_seen_half_made_is_read_later),
                                      cmocka_unit_test(survives_damaged_memory)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

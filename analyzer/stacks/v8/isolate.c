@@ -18,20 +18,26 @@ static V8Isolate *recall(V8Isolates *isolates, uint64_t address) {
   return NULL;
 }
 
+static bool is_next_builtin(uint64_t before, uint64_t entry) {
+  return entry > before && entry - before < MAX_BUILTIN_BYTES && entry % V8_WORD == 0;
+}
+
+// A new isolate may be filling the table as it is read. The whole one is followed by the table of their Code objects.
 static bool find_builtins(const V8Heap *heap, V8Isolate *isolate) {
   g_auto(V8Bytes) bytes = v8_bytes_at(heap, isolate->address, SEARCHED_BYTES);
   const uint64_t *words = (const uint64_t *)bytes.data;
   size_t first = 0;
   for (size_t i = 1; i < bytes.size / V8_WORD; i++) {
-    if (words[i] > words[i - 1] && words[i] - words[i - 1] < MAX_BUILTIN_BYTES && words[i] % V8_WORD == 0)
+    if (is_next_builtin(words[i - 1], words[i]))
       continue;
     if (i - first >= MIN_BUILTINS) {
       isolate->builtin_table = isolate->address + first * V8_WORD;
       isolate->builtins = (Span){words[first], words[i - 1] - words[first] + LAST_BUILTIN_BYTES};
-      V8Code code; // the table of their Code objects follows
+      V8Code code;
       if (heap->layout->version->code.start && v8_code_read(heap, words[i], &code))
         isolate->shared_builtins = (Span){code.instructions.address, isolate->builtins.size};
-      return true;
+      return v8_is_pointer(words[i]) &&
+             !is_next_builtin(capture_word(heap->capture, isolate->builtin_table - V8_WORD), words[first]);
     }
     first = i;
   }
