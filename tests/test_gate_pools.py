@@ -45,3 +45,11 @@ def test_a_pool_that_is_no_worse_than_in_the_baseline_passes(lab, save, limit):
     assert "no worse" in check(lab, starved((500, hashing("hashAll")), depth=15), *flags, expect=PASSED)
     assert "Worse than" in check(lab, starved((510, hashing("hashAll")), depth=16), *flags, expect=BROKEN)
     check(lab, starved((400, hashing("hashAll"))), *limit, "--baseline", save(with_blocks()), expect=BROKEN)
+
+
+def test_a_known_starvation_does_not_hide_a_shorter_one_by_other_jobs(lab, save):
+    known, export = (700, hashing("login")), ("crypto.scrypt", 8, 200, [js("exportKeys")])
+    flags = (*WAIT, "--baseline", save(starved(known)))
+    check(lab, starved(known, (400, hashing("signUp")), (90, export)), *flags, expect=PASSED)
+    assert "exportKeys" in check(lab, starved(known, (400, export)), *flags, expect=BROKEN)
+    check(lab, starved(known, (400, export)), *WAIT, "--baseline", save(starved(known, (350, export))), expect=PASSED)

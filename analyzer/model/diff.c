@@ -38,6 +38,20 @@ static void add_block(JudgedFinding *finding, const Block *block, const Scope *s
   finding->longest = block;
 }
 
+static void add_peaks(GArray *peaks, const Pool *pool) {
+  PoolPeak peak = {g_intern_string(pool->process->name), g_intern_string(pool->kind), pool->depth.max,
+                   .wait_ns = pool->max_wait_ns};
+  g_array_append_val(peaks, peak);
+  for (guint i = 0; i < pool->starvations->len; i++) {
+    const Starvation *starvation = pool->starvations->pdata[i];
+    peak.wait_ns = starvation->max_wait_ns;
+    for (uint32_t at = 0; at < starvation->holder_count; at++) {
+      peak.holder = g_intern_string(starvation->holders[at].kind);
+      g_array_append_val(peaks, peak);
+    }
+  }
+}
+
 FindingSet finding_set_of_report(const Report *report, const Scope *scope, const Loop *loop) {
   const Run *first = report->runs->len ? report->runs->pdata[0] : NULL;
   FindingSet set = {g_ptr_array_new_with_free_func(judged_finding_free), report->threshold_ns,
@@ -45,12 +59,8 @@ FindingSet finding_set_of_report(const Report *report, const Scope *scope, const
   for (guint i = 0; i < report->loops->len && !set.has_loop; i++)
     set.has_loop = scope_has_loop(scope, report->loops->pdata[i]);
   set.pools = g_array_new(false, false, sizeof(PoolPeak));
-  for (guint i = 0; i < report->pools->len; i++) {
-    const Pool *pool = report->pools->pdata[i];
-    PoolPeak peak = {g_intern_string(pool->process->name), g_intern_string(pool->kind), pool->depth.max,
-                     pool->max_wait_ns};
-    g_array_append_val(set.pools, peak);
-  }
+  for (guint i = 0; i < report->pools->len; i++)
+    add_peaks(set.pools, report->pools->pdata[i]);
   g_autoptr(GHashTable) judged = g_hash_table_new(NULL, NULL);
   for (guint i = 0; i < report->blocks->len; i++) {
     const Block *block = report->blocks->pdata[i];

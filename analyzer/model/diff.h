@@ -23,12 +23,14 @@ typedef struct {
 JudgedFinding *judged_finding_new(GPtrArray *contributors);
 void judged_finding_free(void *finding);
 
-// The worst of one pool. Its texts are interned by g_intern_string.
+// The worst of one pool, or the wait in one starvation for each kind of job that held it. Its texts are interned by
+// g_intern_string.
 typedef struct {
   const char *process;
   const char *kind;
   uint64_t depth;
   uint64_t wait_ns;
+  const char *holder; // NULL for the whole pool
 } PoolPeak;
 
 typedef struct {

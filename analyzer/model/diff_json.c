@@ -122,12 +122,28 @@ static void add_blocks(FindingSet *set, const cJSON *report, const Scope *scope)
   }
 }
 
+static void add_starvation(GArray *peaks, PoolPeak peak, const cJSON *starvation) {
+  const cJSON *group;
+  peak.wait_ns = 0;
+  cJSON_ArrayForEach(group, member(starvation, "waiters")) {
+    peak.wait_ns = MAX(peak.wait_ns, duration_at(group, "max_wait_ms"));
+  }
+  cJSON_ArrayForEach(group, member(starvation, "holders")) {
+    peak.holder = text_at(group, "kind");
+    g_array_append_val(peaks, peak);
+  }
+}
+
 static GArray *peaks_of(const cJSON *list) {
   GArray *peaks = g_array_new(false, false, sizeof(PoolPeak));
   for (const cJSON *pool = list ? list->child : NULL; pool; pool = pool->next) {
     PoolPeak peak = {text_at(pool, "process"), text_at(pool, "kind"), count_at(member(pool, "queue_depth"), "max"),
-                     duration_at(member(pool, "wait_ms"), "max")};
+                     .wait_ns = duration_at(member(pool, "wait_ms"), "max")};
     g_array_append_val(peaks, peak);
+    const cJSON *starvation;
+    cJSON_ArrayForEach(starvation, member(pool, "starvations")) {
+      add_starvation(peaks, peak, starvation);
+    }
   }
   return peaks;
 }

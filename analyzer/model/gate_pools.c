@@ -10,11 +10,12 @@ static bool is_judged(const Verdict *verdict, const Process *process) {
   return !scope_of_process(&verdict->policy->scope, process->pid, process->name);
 }
 
-static uint64_t peak_in_baseline(const FindingSet *baseline, const Pool *pool, LimitId id) {
+static uint64_t peak_in_baseline(const FindingSet *baseline, const Pool *pool, LimitId id, const char *holder) {
   uint64_t most = 0;
   for (guint i = 0; baseline && i < baseline->pools->len; i++) {
     const PoolPeak *peak = &g_array_index(baseline->pools, PoolPeak, i);
-    if (!g_strcmp0(peak->process, pool->process->name) && !g_strcmp0(peak->kind, pool->kind))
+    if (!g_strcmp0(peak->process, pool->process->name) && !g_strcmp0(peak->kind, pool->kind) &&
+        !g_strcmp0(peak->holder, holder))
       most = MAX(most, id == LIMIT_QUEUE_DEPTH ? peak->depth : peak->wait_ns);
   }
   return most;
@@ -28,17 +29,32 @@ static bool is_no_worse(Tolerance tolerance, const Breach *breach) {
   return (double)breach->measured <= (double)breach->peak_before * (1 + percent / 100);
 }
 
-static void measure(Verdict *verdict, const Pool *pool, LimitId id, uint64_t measured, const Starvation *starvation) {
-  const Policy *policy = verdict->policy;
+// A wait is compared with those that the same kind of job caused, so that a known starvation hides no new one.
+static Breach breach_of(const Policy *policy, const Pool *pool, LimitId id, uint64_t measured,
+                        const Starvation *starvation) {
+  bool has_holder = id == LIMIT_QUEUE_WAIT && starvation && starvation->holder_count;
+  const char *holder = has_holder ? starvation->holders[0].kind : NULL;
+  return (Breach){id,
+                  measured,
+                  pool->process,
+                  .pool = pool,
+                  .starvation = starvation,
+                  .peak_before = peak_in_baseline(policy->baseline, pool, id, holder)};
+}
+
+static bool breaks_limit(const Policy *policy, const Breach *breach) {
+  const Limit *limit = &policy->limits[breach->limit];
+  return limit->name && breach->measured > limit->amount && !is_no_worse(policy->tolerance, breach);
+}
+
+// Returns whether it breaks the limit.
+static bool measure(Verdict *verdict, const Pool *pool, LimitId id, uint64_t measured, const Starvation *starvation) {
   verdict->measured[id] = MAX(verdict->measured[id], measured);
-  Breach breach = {id,
-                   measured,
-                   pool->process,
-                   .pool = pool,
-                   .starvation = starvation,
-                   .peak_before = peak_in_baseline(policy->baseline, pool, id)};
-  if (policy->limits[id].name && measured > policy->limits[id].amount && !is_no_worse(policy->tolerance, &breach))
+  Breach breach = breach_of(verdict->policy, pool, id, measured, starvation);
+  bool is_broken = breaks_limit(verdict->policy, &breach);
+  if (is_broken)
     g_array_append_val(verdict->breaches, breach);
+  return is_broken;
 }
 
 bool holder_is_notable(const Starvation *starvation, const JobGroup *holder) {
@@ -75,19 +91,27 @@ static bool accept_starvation(Verdict *verdict, const Pool *pool, const Starvati
 // Waits under the threshold make no starvation, so no rule can vouch for them; nor for one longer than any starvation.
 static void measure_waits(Verdict *verdict, const Pool *pool) {
   const Starvation *worst = NULL;
+  Breach worst_breach = {0};
   for (guint i = 0; i < pool->starvations->len; i++) {
     const Starvation *starvation = pool->starvations->pdata[i];
-    if (!accept_starvation(verdict, pool, starvation) && (!worst || starvation->max_wait_ns > worst->max_wait_ns))
-      worst = starvation;
+    if (accept_starvation(verdict, pool, starvation))
+      continue;
+    worst = !worst || starvation->max_wait_ns > worst->max_wait_ns ? starvation : worst;
+    Breach breach = breach_of(verdict->policy, pool, LIMIT_QUEUE_WAIT, starvation->max_wait_ns, starvation);
+    if (breach.measured > worst_breach.measured && breaks_limit(verdict->policy, &breach))
+      worst_breach = breach;
   }
   uint64_t threshold_ns = pool->process->run->header.threshold_ns;
+  bool is_broken = false;
   if (worst == pool->worst || pool->max_wait_ns > pool->worst->max_wait_ns + threshold_ns)
-    measure(verdict, pool, LIMIT_QUEUE_WAIT, pool->max_wait_ns, pool->worst);
+    is_broken = measure(verdict, pool, LIMIT_QUEUE_WAIT, pool->max_wait_ns, pool->worst);
   else if (worst)
-    measure(verdict, pool, LIMIT_QUEUE_WAIT, worst->max_wait_ns, worst);
+    is_broken = measure(verdict, pool, LIMIT_QUEUE_WAIT, worst->max_wait_ns, worst);
   else if (verdict->policy->limits[LIMIT_QUEUE_WAIT].amount < threshold_ns)
     verdict_doubt(verdict, 1U << LIMIT_QUEUE_WAIT, "Record again with a threshold no higher than the limit.",
                   "waits under the threshold cannot be told from those that allow rules accept.");
+  if (!is_broken && worst_breach.measured)
+    g_array_append_val(verdict->breaches, worst_breach);
 }
 
 static void doubt_waits(Verdict *verdict, const Pool *pool) {
