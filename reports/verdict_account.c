@@ -15,6 +15,7 @@ static const struct {
     [OMITTED_STARTUP] = {"startup", "--include-startup", false},
     [OMITTED_SHUTDOWN] = {"shutdown", "--include-startup", false},
     [OMITTED_TEST_RUNNER] = {"the test runner's loading, compiling and reporting", "--include-startup", true},
+    [OMITTED_DIVIDED] = {"the whole of what seemed to be several tests", "--include-startup", false},
     [OMITTED_NO_CORE] = {"time without a core, or throttled", "--wall", true},
     [OMITTED_STOPPED] = {"time stopped", "--wall", true},
     [OMITTED_UNKNOWN_POOLS] = {"pools of a kind that cannot be observed, if there are any", NULL, false},

@@ -55,10 +55,10 @@ def libc(function):
 
 
 def sample(stack, weight=1, cause="cpu", count=1, phase=None, operation=None, call=None, target=None, callbacks=None,
-           cpu=None, task=None):
+           cpu=None, task=None, timer=None):
     """The stack is innermost first. A block's duration is shared out among its samples by their weights."""
     return {"stack": stack, "weight": weight, "count": count, "cause": cause,
-            "texts": [phase, operation, call, target, callbacks, cpu and ns(cpu), task]}
+            "texts": [phase, operation, call, target, callbacks, cpu and ns(cpu), task, timer]}
 
 
 class Recording:

@@ -79,6 +79,20 @@ def test_one_async_call_is_not_divided(lab, pieces, status):
     check(lab, with_blocks((40 * len(samples), *samples), program="node jest"), *LIMIT, expect=status)
 
 
+NODE_TEST = js("postRun", "node:internal/test_runner/test", origin="runtime")
+
+
+@pytest.mark.parametrize("runners, timers, status", [
+    ([REPORT], [1, 1, 1], BROKEN), ([REPORT], [1, 2, 3], PASSED), ([REPORT], [None] * 3, PASSED),
+    ([NODE_TEST], [1, 1, 1], PASSED), ([REPORT, NODE_TEST], [1, 1, 1], PASSED),
+], ids=["no timer started", "a timer each", "not known", "node:test", "node:test with Jest's mocks"])
+def test_a_runners_timers_tell_where_tests_begin(lab, runners, timers, status):
+    samples = [*(sample([runner]) for runner in runners),
+               *(sample([APP], weight=40, count=16, callbacks=20, timer=timer) for timer in timers)]
+    output = check(lab, with_blocks((120 + len(runners), *samples)), *LIMIT, expect=status)
+    assert ("seemed to be several tests: 1 block of 120 ms" in output) == (NODE_TEST in runners)
+
+
 def test_samples_too_sparse_to_find_a_test_do_not_pass(lab):
     recording = run_of((9000, [APP, REQUIRE], 0), step=250)
     assert "LOOPSPY_INTERVAL=2.5ms" in check(lab, recording, *LIMIT, expect=UNJUDGED)

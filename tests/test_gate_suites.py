@@ -64,6 +64,14 @@ def test_a_block_inside_a_test_fails(check_suite, command, plant):
     assert blames_only_the_plant(output), output
 
 
+@needs_runners
+@every_node
+@pytest.mark.parametrize("plant, status", [("stream", BROKEN), (None, PASSED)])
+def test_jest_shows_whether_a_stream_or_many_tests_held_the_loop(check_suite, shop, node, plant, status):
+    jest = shop / "node_modules/jest/bin/jest.js"
+    check_suite(f"{node} {jest} --runInBand --testRegex stream.check", plant, expect=status)
+
+
 @every_node
 @pytest.mark.parametrize("shape, status", [("awaits", BROKEN), ("returns", BROKEN), ("thens", BROKEN),
                                            ("gathers", BROKEN), ("tests", PASSED)])

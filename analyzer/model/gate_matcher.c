@@ -50,7 +50,7 @@ const Matches *matcher_match(Matcher *matcher, const Sample *sample) {
   if (matches)
     return matches;
   matches = g_malloc(sizeof *matches + matcher->rules->len * sizeof *matches->rules);
-  matches->shows_runner = runner_is_in(sample->stack);
+  matches->runner = runner_in(sample->stack);
   matches->errand = runner_errand(sample->stack);
   matches->is_blind = is_blind(sample->stack);
   for (guint i = 0; i < matcher->rules->len; i++)

@@ -5,7 +5,7 @@
 #include "model/gate_runners.h"
 
 typedef struct {
-  bool shows_runner;
+  Runner runner;
   Errand errand;
   bool is_blind;     // it has no frame outside the runtime
   RuleMatch rules[]; // rule_match_code of each

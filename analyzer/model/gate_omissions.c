@@ -48,4 +48,5 @@ void gate_list_omissions(Verdict *verdict) {
   for (guint i = 0; i < report->blocks->len; i++)
     count_block(verdict, report->blocks->pdata[i]);
   verdict->omissions[OMITTED_TEST_RUNNER].removal = sieve_runner_work(verdict->sieve);
+  verdict->omissions[OMITTED_DIVIDED].removal = sieve_divided(verdict->sieve);
 }

@@ -17,42 +17,43 @@ static const struct {
   const char *file;
   const char *function;
   Part part;
-  bool is_of_runner;
+  Runner runner;
 } PARTS[] = {
-    {"/node_modules/mocha/lib/runnable.js", "callFn", PART_TEST_CALL, true},
-    {"/node_modules/mocha/lib/runnable.js", "callFnAsync", PART_TEST_CALL, true},
-    {"/node_modules/jest-circus/", "callAsyncCircusFn", PART_TEST_CALL, true},
-    {"/node_modules/ava/lib/test.js", "callFn", PART_TEST_CALL, true},
-    {"node:internal/test_runner/test", "run", PART_TEST_CALL, true},
-    {"/asyncio/events.py", "_run", PART_TEST_CALL, false},
+    {"/node_modules/mocha/lib/runnable.js", "callFn", PART_TEST_CALL, RUNNER_TIMED},
+    {"/node_modules/mocha/lib/runnable.js", "callFnAsync", PART_TEST_CALL, RUNNER_TIMED},
+    {"/node_modules/jest-circus/", "callAsyncCircusFn", PART_TEST_CALL, RUNNER_TIMED},
+    {"/node_modules/@vitest/runner/", "runWithTimeout", PART_TEST_CALL, RUNNER_TIMED},
+    {"/node_modules/ava/lib/test.js", "callFn", PART_TEST_CALL, RUNNER_UNTIMED},
+    {"node:internal/test_runner/test", "run", PART_TEST_CALL, RUNNER_UNTIMED},
+    {"/asyncio/events.py", "_run", PART_TEST_CALL, RUNNER_NONE},
 
-    {"node:internal/async_hooks", NULL, PART_HOOK, false},
-    {"node:internal/promise_hooks", NULL, PART_HOOK, false},
+    {"node:internal/async_hooks", NULL, PART_HOOK, RUNNER_NONE},
+    {"node:internal/promise_hooks", NULL, PART_HOOK, RUNNER_NONE},
 
-    {"/node_modules/@jest/transform/", NULL, PART_TRANSFORM, true},
-    {"/node_modules/@babel/register/", "compile", PART_TRANSFORM, false},
-    {"/node_modules/ts-node/", "compile", PART_TRANSFORM, false},
-    {"/_pytest/assertion/rewrite.py", "_rewrite_test", PART_TRANSFORM, true},
+    {"/node_modules/@jest/transform/", NULL, PART_TRANSFORM, RUNNER_TIMED},
+    {"/node_modules/@babel/register/", "compile", PART_TRANSFORM, RUNNER_NONE},
+    {"/node_modules/ts-node/", "compile", PART_TRANSFORM, RUNNER_NONE},
+    {"/_pytest/assertion/rewrite.py", "_rewrite_test", PART_TRANSFORM, RUNNER_UNTIMED},
 
-    {"/node_modules/jest-runtime/", NULL, PART_LOADER, true},
-    {"/node_modules/vite-node/", NULL, PART_LOADER, false},
-    {"node:internal/modules/", NULL, PART_LOADER, false},
-    {"importlib._bootstrap", NULL, PART_LOADER, false},
+    {"/node_modules/jest-runtime/", NULL, PART_LOADER, RUNNER_TIMED},
+    {"/node_modules/vite-node/", NULL, PART_LOADER, RUNNER_NONE},
+    {"node:internal/modules/", NULL, PART_LOADER, RUNNER_NONE},
+    {"importlib._bootstrap", NULL, PART_LOADER, RUNNER_NONE},
 
-    {"/node_modules/jest-worker/", NULL, PART_RUNNER, false},
-    {"/node_modules/ava/", NULL, PART_RUNNER, true},
-    {"/node_modules/jest", NULL, PART_RUNNER, true},
-    {"/node_modules/@jest/", NULL, PART_RUNNER, true},
-    {"/node_modules/mocha/", NULL, PART_RUNNER, true},
-    {"/node_modules/vitest/", NULL, PART_RUNNER, true},
-    {"/node_modules/@vitest/", NULL, PART_RUNNER, true},
-    {"/node_modules/tinypool/", NULL, PART_RUNNER, false},
-    {"node:internal/test_runner/", NULL, PART_RUNNER, true},
-    {"/_pytest/", NULL, PART_RUNNER, true},
+    {"/node_modules/jest-worker/", NULL, PART_RUNNER, RUNNER_NONE},
+    {"/node_modules/ava/", NULL, PART_RUNNER, RUNNER_UNTIMED},
+    {"/node_modules/jest", NULL, PART_RUNNER, RUNNER_TIMED},
+    {"/node_modules/@jest/", NULL, PART_RUNNER, RUNNER_TIMED},
+    {"/node_modules/mocha/", NULL, PART_RUNNER, RUNNER_TIMED},
+    {"/node_modules/vitest/", NULL, PART_RUNNER, RUNNER_TIMED},
+    {"/node_modules/@vitest/", NULL, PART_RUNNER, RUNNER_TIMED},
+    {"/node_modules/tinypool/", NULL, PART_RUNNER, RUNNER_NONE},
+    {"node:internal/test_runner/", NULL, PART_RUNNER, RUNNER_UNTIMED},
+    {"/_pytest/", NULL, PART_RUNNER, RUNNER_UNTIMED},
 
-    {"/node_modules/@babel/", NULL, PART_COMPILER, false},
-    {"/node_modules/vite/", NULL, PART_COMPILER, false},
-    {"/node_modules/typescript/", NULL, PART_COMPILER, false},
+    {"/node_modules/@babel/", NULL, PART_COMPILER, RUNNER_NONE},
+    {"/node_modules/vite/", NULL, PART_COMPILER, RUNNER_NONE},
+    {"/node_modules/typescript/", NULL, PART_COMPILER, RUNNER_NONE},
 };
 
 // G_N_ELEMENTS(PARTS) when there is none.
@@ -65,8 +66,10 @@ static size_t row_of(const Frame *frame) {
   return row;
 }
 
-bool runner_is_named(const char *process) {
-  return process && g_regex_match_simple("^node(js)? _?(ava|jest|mocha|vitest)(\\.[cm]?js)?$", process, G_REGEX_RAW, 0);
+Runner runner_named(const char *process) {
+  if (!process || !g_regex_match_simple("^node(js)? _?(ava|jest|mocha|vitest)(\\.[cm]?js)?$", process, G_REGEX_RAW, 0))
+    return RUNNER_NONE;
+  return strstr(process, "ava") ? RUNNER_UNTIMED : RUNNER_TIMED;
 }
 
 bool runner_uses_workers(const char *process) {
@@ -80,13 +83,14 @@ bool stack_handles_message(const Stack *stack) {
   return false;
 }
 
-bool runner_is_in(const Stack *stack) {
+Runner runner_in(const Stack *stack) {
+  Runner runner = RUNNER_NONE;
   for (uint32_t i = 0; stack && i < stack->depth; i++) {
     size_t row = row_of(stack->frames[i]);
-    if (row < G_N_ELEMENTS(PARTS) && PARTS[row].is_of_runner)
-      return true;
+    if (row < G_N_ELEMENTS(PARTS))
+      runner = MAX(runner, PARTS[row].runner);
   }
-  return false;
+  return runner;
 }
 
 // For a test that has awaited, and so no longer has its call on the stack.

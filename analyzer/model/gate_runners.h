@@ -3,9 +3,13 @@
 
 #include "recording/stack.h"
 
-// Whether the name or the stack shows that a process runs tests.
-bool runner_is_named(const char *process);
-bool runner_is_in(const Stack *stack);
+// A runner that starts a timer for each test and hook thereby shows where they begin. A process that shows both
+// kinds, as when node:test runs with Jest's mocks, has the last.
+typedef enum { RUNNER_NONE, RUNNER_TIMED, RUNNER_UNTIMED } Runner;
+
+// The runner that a process's name, or a stack, shows.
+Runner runner_named(const char *process);
+Runner runner_in(const Stack *stack);
 
 // Whether the process is of a runner that runs tests in worker threads, or can.
 bool runner_uses_workers(const char *process);

@@ -20,6 +20,7 @@ typedef enum {
   OMITTED_STARTUP,
   OMITTED_SHUTDOWN,
   OMITTED_TEST_RUNNER,
+  OMITTED_DIVIDED,
   OMITTED_NO_CORE,
   OMITTED_STOPPED,
   OMITTED_UNKNOWN_POOLS, // a process of a runtime whose pools cannot be seen

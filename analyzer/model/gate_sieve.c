@@ -26,10 +26,11 @@ struct Sieve {
   Taker *takers;
   uint64_t threshold_ns;
   uint64_t runner_step_ns;
+  Removal divided;
   // Of the current run, by id.
   GHashTable *loop_processes;
-  GHashTable *test_processes;
-  GHashTable *growing; // the last Record of each block that has not ended
+  GHashTable *test_processes; // the Runner of each
+  GHashTable *growing;        // the last Record of each block that has not ended
 };
 
 Sieve *sieve_new(const Scope *scope, const GArray *rules) {
@@ -109,12 +110,16 @@ static bool flag_samples(Sieve *sieve, const Remainder *remainder, guint taker, 
   return flag_blind_samples(sieve, block, rule, flags);
 }
 
-static bool runs_tests(Sieve *sieve, const BlockRecord *block) {
+static Runner find_runner(Sieve *sieve, const BlockRecord *block) {
   void *process = g_hash_table_lookup(sieve->loop_processes, GUINT_TO_POINTER(block->loop));
-  for (uint32_t i = 0; i < block->sample_count && !g_hash_table_contains(sieve->test_processes, process); i++)
-    if (matcher_match(sieve->matcher, &block->samples[i])->shows_runner)
-      g_hash_table_add(sieve->test_processes, process);
-  return g_hash_table_contains(sieve->test_processes, process);
+  Runner runner = GPOINTER_TO_UINT(g_hash_table_lookup(sieve->test_processes, process));
+  for (uint32_t i = 0; i < block->sample_count; i++) {
+    Runner shown = matcher_match(sieve->matcher, &block->samples[i])->runner;
+    runner = MAX(runner, shown);
+  }
+  if (runner)
+    g_hash_table_insert(sieve->test_processes, process, GUINT_TO_POINTER(runner));
+  return runner;
 }
 
 static uint64_t flagged_time_ns(const Sieve *sieve, const Remainder *remainder, const bool *flags) {
@@ -155,27 +160,33 @@ static void note_step(Sieve *sieve, const Remainder *whole) {
   sieve->runner_step_ns = MAX(sieve->runner_step_ns, step_ns);
 }
 
-static void sift_tests(Sieve *sieve, const Remainder *whole) {
+static void sift_tests(Sieve *sieve, Runner runner, const Remainder *whole) {
   g_autofree bool *flags = g_new(bool, whole->block.sample_count);
   if (flag_samples(sieve, whole, sieve->rules->len, flags)) {
     uint64_t time_ns = flagged_time_ns(sieve, whole, flags);
     removal_add(&sieve->takers[sieve->rules->len].removal, 1, time_ns, time_ns);
     note_step(sieve, whole);
   }
+  uint64_t parts = 0, tests_ns = 0;
   for (uint32_t first = 0, end; first < whole->block.sample_count; first = end) {
-    end = whole->block.shed ? whole->block.sample_count : tests_find_end(sieve->matcher, whole, first);
+    end = whole->block.shed ? whole->block.sample_count : tests_find_end(sieve->matcher, runner, whole, first);
     g_auto(Remainder) test = {0};
     remainder_init_part(&test, whole, first, end);
     remainder_remove(&test, flags + first);
+    parts += test.block.duration_ns > 0;
+    tests_ns += scope_time_ns(sieve->scope, &test.block.time);
     if (test.block.duration_ns >= sieve->threshold_ns)
       apply_rules(sieve, &test);
     pass_on_if_block(sieve, &test);
   }
+  if (runner == RUNNER_UNTIMED && parts > 1 && tests_ns >= sieve->threshold_ns)
+    removal_add(&sieve->divided, 1, tests_ns, tests_ns);
 }
 
 static void sift(Sieve *sieve, const BlockRecord *block) {
   workers_see_block(sieve->workers, block);
-  bool has_tests = !sieve->scope->include_startup && runs_tests(sieve, block) && block->stage == STAGE_RUNNING;
+  Runner runner = sieve->scope->include_startup ? RUNNER_NONE : find_runner(sieve, block);
+  bool has_tests = runner && block->stage == STAGE_RUNNING;
   if (!block->sample_count || (!has_tests && !sieve->rules->len)) {
     pass_on(sieve, block);
     return;
@@ -183,7 +194,7 @@ static void sift(Sieve *sieve, const BlockRecord *block) {
   g_auto(Remainder) remainder = {0};
   remainder_init(&remainder, block);
   if (has_tests) {
-    sift_tests(sieve, &remainder);
+    sift_tests(sieve, runner, &remainder);
   } else {
     apply_rules(sieve, &remainder);
     pass_on_if_block(sieve, &remainder);
@@ -221,8 +232,9 @@ static void take(void *context, const Record *record) {
   if (record->type == RECORD_RUN) {
     sieve_finish(sieve);
     sieve->threshold_ns = record->run.threshold_ns;
-  } else if (record->type == RECORD_PROCESS && runner_is_named(record->process.name)) {
-    g_hash_table_add(sieve->test_processes, GUINT_TO_POINTER(record->process.id));
+  } else if (record->type == RECORD_PROCESS && runner_named(record->process.name)) {
+    g_hash_table_insert(sieve->test_processes, GUINT_TO_POINTER(record->process.id),
+                        GUINT_TO_POINTER(runner_named(record->process.name)));
   } else if (record->type == RECORD_LOOP) {
     g_hash_table_insert(sieve->loop_processes, GUINT_TO_POINTER(record->loop.id),
                         GUINT_TO_POINTER(record->loop.process));
@@ -237,6 +249,10 @@ Sink sieve_sink(Sieve *sieve, Sink next) {
 
 Removal sieve_runner_work(const Sieve *sieve) {
   return sieve->takers[sieve->rules->len].removal;
+}
+
+Removal sieve_divided(const Sieve *sieve) {
+  return sieve->divided;
 }
 
 uint64_t sieve_runner_step_ns(const Sieve *sieve) {

@@ -29,6 +29,8 @@ Sink sieve_sink(Sieve *sieve, Sink next);
 // Call it after the last record, and before asking what was taken out.
 void sieve_finish(Sieve *sieve);
 Removal sieve_runner_work(const Sieve *sieve);
+// The blocks that were divided among tests whose runner does not show their borders.
+Removal sieve_divided(const Sieve *sieve);
 // The most time between samples at the end of a block that had some, which is where its tests would be.
 uint64_t sieve_runner_step_ns(const Sieve *sieve);
 Removal sieve_accepted(const Sieve *sieve, guint rule);

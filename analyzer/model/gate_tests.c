@@ -35,13 +35,22 @@ static bool follows_burst(const Remainder *whole, uint32_t index) {
                          count_like_bursts(block, index, -1) + count_like_bursts(block, index, 1) >= LIKE_NEIGHBOURS);
 }
 
+// Where the runner's timers show, there is no need to guess.
+static bool follows_runner(Runner runner, const Remainder *whole, uint32_t index) {
+  const Sample *sample = &whole->block.samples[index];
+  for (uint32_t i = index; runner == RUNNER_TIMED && sample->timer_stamp && i-- > 0;)
+    if (whole->block.samples[i].timer_stamp)
+      return sample->timer_stamp != whole->block.samples[i].timer_stamp && sample->callbacks >= FEWEST_BETWEEN_TESTS;
+  return follows_burst(whole, index);
+}
+
 static uint32_t next_task(const BlockRecord *block, uint32_t index) {
   while (index < block->sample_count && !block->samples[index].task)
     index++;
   return index < block->sample_count ? block->samples[index].task : 0;
 }
 
-uint32_t tests_find_end(Matcher *matcher, const Remainder *whole, uint32_t first) {
+uint32_t tests_find_end(Matcher *matcher, Runner runner, const Remainder *whole, uint32_t first) {
   const BlockRecord *block = &whole->block;
   const Frame *test = NULL;
   bool goes_on = false; // an async call that was seen will be seen again, so no border lies in between
@@ -49,7 +58,8 @@ uint32_t tests_find_end(Matcher *matcher, const Remainder *whole, uint32_t first
     const Sample *sample = &block->samples[i];
     Errand errand = matcher_match(matcher, sample)->errand;
     bool is_another = errand.test && test && function_key(errand.test) != function_key(test);
-    if (i > first && ((errand.is_called && sample->callbacks) || (!goes_on && (is_another || follows_burst(whole, i)))))
+    if (i > first &&
+        ((errand.is_called && sample->callbacks) || (!goes_on && (is_another || follows_runner(runner, whole, i)))))
       return i;
     if (errand.is_between && !goes_on)
       return i + 1;

@@ -57,7 +57,7 @@ void workers_pass_on(Workers *workers, const Record *record) {
 static bool may_be_a_test(const Workers *workers, const BlockRecord *block, uint32_t process) {
   bool handles_message = false;
   for (uint32_t i = 0; i < block->sample_count; i++) {
-    if (matcher_match(workers->matcher, &block->samples[i])->shows_runner)
+    if (matcher_match(workers->matcher, &block->samples[i])->runner)
       return true;
     handles_message |= stack_handles_message(block->samples[i].stack);
   }

@@ -94,9 +94,10 @@ typedef struct {
   const char *call;      // the libc call or syscall
   const char *target;    // its path, peer, host or program
   const char *phase;
-  uint32_t callbacks; // that ended between the previous sample and these: 1 if some did and the runtime has no count
-  uint32_t task;      // the same throughout one call of an async function and all that it awaits; 0 when not known
-  uint64_t cpu_ns;    // that the thread used from the previous sample to the last of these; good to a scheduler's tick
+  uint32_t callbacks;   // that ended between the previous sample and these: 1 if some did and the runtime has no count
+  uint32_t task;        // the same throughout one call of an async function and all that it awaits; 0 when not known
+  uint32_t timer_stamp; // changes when a timer is started; 0 when not known
+  uint64_t cpu_ns; // that the thread used from the previous sample to the last of these; good to a scheduler's tick
 } Sample;
 
 // The parts add up to the block's duration. Own time is cpu + gc + wait.

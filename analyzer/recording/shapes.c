@@ -65,9 +65,9 @@ static const Field ITERATIONS_FIELDS[] = {
 
 #define T Sample
 static const Field SAMPLE_FIELDS[] = {
-    STACK(stack), U64(offset_ns),  U64(weight_ns), U32(count),   ENUM(cause, CAUSE_NAMES),
-    TEXT(phase),  TEXT(operation), TEXT(call),     TEXT(target), U32(callbacks),
-    U64(cpu_ns),  U32(task)};
+    STACK(stack), U64(offset_ns),  U64(weight_ns),  U32(count),   ENUM(cause, CAUSE_NAMES),
+    TEXT(phase),  TEXT(operation), TEXT(call),      TEXT(target), U32(callbacks),
+    U64(cpu_ns),  U32(task),       U32(timer_stamp)};
 static const Shape SAMPLE = SHAPE(T, SAMPLE_FIELDS, .positional = true);
 #undef T
 

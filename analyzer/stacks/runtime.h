@@ -26,12 +26,12 @@ typedef struct {
   GArray *resumes; // of Registers, innermost first: where native unwinding goes on beyond code without unwind tables
   // Stays the same throughout one callback of the loop, and differs in the next. 0 when not known.
   uint64_t callback;
-  uint32_t task;    // see Sample.task
-  bool is_helper;   // the stack is the wait of one of the runtime's own loops, which the hints could not tell
-  bool may_be_bare; // if it is a wait, describe may find it Description.is_bare
-  GArray *holder;   // of RuntimeFrame, or NULL: another thread, which holds the runtime's global lock
-  const char *call; // the libc call that the thread is in, where the recorder knows it; for describe
-  uint64_t notes;   // from decode to describe, in the reader's own terms
+  uint32_t task, timer_stamp; // see Sample
+  bool is_helper;             // the stack is the wait of one of the runtime's own loops, which the hints could not tell
+  bool may_be_bare;           // if it is a wait, describe may find it Description.is_bare
+  GArray *holder;             // of RuntimeFrame, or NULL: another thread, which holds the runtime's global lock
+  const char *call;           // the libc call that the thread is in, where the recorder knows it; for describe
+  uint64_t notes;             // from decode to describe, in the reader's own terms
 } RuntimeStack;
 
 // What a stack shows of the loop's life.

@@ -126,7 +126,8 @@ NamedTrace trace_name(Trace *trace) {
   NamedTrace named = {.stack = merge_stacks(&trace->walk, trace->runtime.frames, target_process(tracer->target)),
                       .reaches_root = trace->walk.reaches_root,
                       .callback = trace->runtime.callback,
-                      .task = trace->runtime.task};
+                      .task = trace->runtime.task,
+                      .timer_stamp = trace->runtime.timer_stamp};
   if (tracer->runtime)
     tracer->runtime->describe(&trace->runtime, named.stack, &named.description);
   named.stack = excuse_starters(named.stack, named.description.starter_count);

@@ -23,10 +23,10 @@ Trace *trace_copy(Tracer *tracer, const Registers *registers, bool after_call, u
 void trace_decode(Trace *trace);
 
 typedef struct {
-  const Stack *stack; // a new reference. Holds no frame of libloopspy.so; of a very deep stack, holds both ends
-  bool reaches_root;  // false when the unwinding stopped early
-  uint64_t callback;  // see RuntimeStack.callback
-  uint32_t task;      // see Sample.task
+  const Stack *stack;         // a new reference. Holds no frame of libloopspy.so; of a very deep stack, holds both ends
+  bool reaches_root;          // false when the unwinding stopped early
+  uint64_t callback;          // see RuntimeStack.callback
+  uint32_t task, timer_stamp; // see Sample
   Description description;
 } NamedTrace;
 

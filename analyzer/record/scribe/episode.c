@@ -126,6 +126,7 @@ static GArray *gather_samples(const Episode *episode, const Part *part) {
                      .phase = moment->named.description.phase,
                      .callbacks = callbacks_between(callback, moment->named.callback),
                      .task = moment->named.task,
+                     .timer_stamp = moment->named.timer_stamp,
                      .cpu_ns = cpu_up_to(episode, part, i)};
     callback = moment->named.callback ? moment->named.callback : callback;
     Sample *last = samples->len ? &g_array_index(samples, Sample, samples->len - 1) : NULL;

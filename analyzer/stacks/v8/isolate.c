@@ -104,6 +104,7 @@ void v8_isolate_copy(V8Isolates *isolates, const V8Heap *heap) {
       {isolate->builtin_table, V8_WORD},
       {isolate->async_id, V8_WORD},
       {isolate->microtask_count, V8_WORD},
+      {isolate->loop_clock, V8_WORD},
   };
   size_t count = 0;
   for (size_t i = 0; i < G_N_ELEMENTS(spans); i++)

@@ -12,6 +12,7 @@ typedef struct {
   // Where the last sample found the counters that tell callbacks apart, so that the next can copy them.
   uint64_t async_id;
   uint64_t microtask_count;
+  uint64_t loop_clock;
   V8Value last_task; // stacks/v8/task.h
   uint32_t task_count;
 } V8Isolate;

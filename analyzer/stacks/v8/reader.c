@@ -141,6 +141,7 @@ static void read_callback(const Node *node, const V8Heap *heap, V8Isolate *isola
     return;
   V8Value context = capture_word(heap->capture, outermost->fp + V8_FP_CONTEXT);
   stack->callback = v8_callback_identity(heap, isolate, context, in_microtask);
+  stack->timer_stamp = in_microtask ? v8_timer_stamp(heap, isolate, context) : 0;
   const V8Frame *resumer = find_resumer(walked);
   if (resumer)
     read_resumed(node, heap, isolate, resumer, stack);
