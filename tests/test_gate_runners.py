@@ -93,6 +93,13 @@ def test_a_runners_timers_tell_where_tests_begin(lab, runners, timers, status):
     assert ("seemed to be several tests: 1 block of 120 ms" in output) == (NODE_TEST in runners)
 
 
+@pytest.mark.parametrize("second_timer, status", [(1, BROKEN), (2, PASSED)])
+def test_two_functions_of_a_test_file_are_two_tests_only_with_a_timer_between(lab, second_timer, status):
+    samples = [sample([APP, function], count=24, callbacks=1, timer=timer)
+               for function, timer in ((TEST, 1), (OTHER_TEST, second_timer))]
+    check(lab, with_blocks((120, *samples), program="node jest"), *LIMIT, expect=status)
+
+
 def test_samples_too_sparse_to_find_a_test_do_not_pass(lab):
     recording = run_of((9000, [APP, REQUIRE], 0), step=250)
     assert "LOOPSPY_INTERVAL=2.5ms" in check(lab, recording, *LIMIT, expect=UNJUDGED)

@@ -36,12 +36,13 @@ static bool follows_burst(const Remainder *whole, uint32_t index) {
 }
 
 // Where the runner's timers show, there is no need to guess.
-static bool follows_runner(Runner runner, const Remainder *whole, uint32_t index) {
+static bool begins_test(Runner runner, const Remainder *whole, uint32_t index, bool is_another_function) {
   const Sample *sample = &whole->block.samples[index];
   for (uint32_t i = index; runner == RUNNER_TIMED && sample->timer_stamp && i-- > 0;)
     if (whole->block.samples[i].timer_stamp)
-      return sample->timer_stamp != whole->block.samples[i].timer_stamp && sample->callbacks >= FEWEST_BETWEEN_TESTS;
-  return follows_burst(whole, index);
+      return sample->timer_stamp != whole->block.samples[i].timer_stamp &&
+             (is_another_function || sample->callbacks >= FEWEST_BETWEEN_TESTS);
+  return is_another_function || follows_burst(whole, index);
 }
 
 static uint32_t next_task(const BlockRecord *block, uint32_t index) {
@@ -59,7 +60,7 @@ uint32_t tests_find_end(Matcher *matcher, Runner runner, const Remainder *whole,
     Errand errand = matcher_match(matcher, sample)->errand;
     bool is_another = errand.test && test && function_key(errand.test) != function_key(test);
     if (i > first &&
-        ((errand.is_called && sample->callbacks) || (!goes_on && (is_another || follows_runner(runner, whole, i)))))
+        ((errand.is_called && sample->callbacks) || (!goes_on && begins_test(runner, whole, i, is_another))))
       return i;
     if (errand.is_between && !goes_on)
       return i + 1;
