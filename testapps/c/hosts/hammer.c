@@ -201,7 +201,6 @@ static void do_something(Things *things, long choice) {
 
 int main(int argc, char **argv) {
   long iterations = argc > 1 ? strtol(argv[1], NULL, 10) : 0;
-  start_ignored_signals();
   sigaction(SIGRTMIN, &(struct sigaction){.sa_sigaction = on_numbered_signal, .sa_flags = SA_SIGINFO}, NULL);
   sigaction(SIGUSR1, &(struct sigaction){.sa_sigaction = on_waking_signal, .sa_flags = SA_SIGINFO}, NULL);
   loop_thread = pthread_self();
@@ -212,6 +211,8 @@ int main(int argc, char **argv) {
   start(receive_beside, 0);
   start(poll_beside, 0);
   pthread_t sender = start(send_real_signals, (long)start(be_woken_beside, 0));
+  // Only now: pthread_create blocks every signal, and the kernel then wakes another thread even for an ignored one.
+  start_ignored_signals();
   srandom(1);
   for (long i = 0; i < iterations; i++) {
     CHECK(epoll_wait(epoll_fd, &(struct epoll_event){0}, 1, 0), 0);
