@@ -5,6 +5,7 @@
 #include "common/units.h"
 #include "model/diff_newcomers.h"
 #include "model/identity.h"
+#include "recording/order.h"
 
 // A percentage of a short block is less than its length varies by.
 static const uint64_t LEAST_MARGIN_NS = 10 * NS_PER_MS;
@@ -81,7 +82,7 @@ FindingSet finding_set_of_report(const Report *report, const Scope *scope, const
 }
 
 static int longest_first(const JudgedFinding *one, const JudgedFinding *other) {
-  return (one->max_ns < other->max_ns) - (one->max_ns > other->max_ns);
+  return ORDER(other->max_ns, one->max_ns);
 }
 
 static int compare_findings(const void *one, const void *other) {
