@@ -3,7 +3,6 @@
 #include <linux/io_uring.h>
 #include <linux/seccomp.h>
 #include <pthread.h>
-#include <sys/prctl.h>
 #include <sys/syscall.h>
 
 #include "preload/hooks/descriptors.h"
@@ -55,15 +54,6 @@ HOOK(long, syscall, (long number, long a, long b, long c, long d, long e, long f
     descriptors_forget((unsigned)a, (unsigned)(number == SYS_close ? a : b));
   return CALL;
 #undef CALL
-}
-
-HOOK(int, prctl, (int option, unsigned long a, unsigned long b, unsigned long c, unsigned long d)) {
-  if (option == PR_SET_SECCOMP && (a == SECCOMP_MODE_STRICT || (a == SECCOMP_MODE_FILTER && b)))
-    sandbox_note_filter(a == SECCOMP_MODE_FILTER ? (const struct sock_fprog *)b : NULL);
-  int result = REAL(prctl)(option, a, b, c, d);
-  if (option == PR_SET_NAME && result == 0)
-    park_note_thread_name((const char *)a);
-  return result;
 }
 
 HOOK(int, pthread_setname_np, (pthread_t thread, const char *name)) {

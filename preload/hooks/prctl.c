@@ -1,0 +1,15 @@
+// Settings of a process that the library must know of.
+#include <linux/seccomp.h>
+#include <sys/prctl.h>
+
+#include "preload/park.h"
+#include "preload/sandbox.h"
+
+HOOK(int, prctl, (int option, unsigned long a, unsigned long b, unsigned long c, unsigned long d)) {
+  if (option == PR_SET_SECCOMP && (a == SECCOMP_MODE_STRICT || (a == SECCOMP_MODE_FILTER && b)))
+    sandbox_note_filter(a == SECCOMP_MODE_FILTER ? (const struct sock_fprog *)b : NULL);
+  int result = REAL(prctl)(option, a, b, c, d);
+  if (option == PR_SET_NAME && result == 0)
+    park_note_thread_name((const char *)a);
+  return result;
+}
