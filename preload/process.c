@@ -91,10 +91,18 @@ static void pause_briefly(void) {
   SYSTEM_CALL(nanosleep, &(struct timespec){.tv_nsec = 20 * NS_PER_US});
 }
 
-void process_wait_out_stop(const SharedProcess *shared) {
+void process_wait_out_stop(SharedProcess *shared) {
+  if (shared->last_stop_ns != STOP_UNDER_WAY)
+    return;
   uint64_t deadline_ns = monotonic_ns() + STOP_PATIENCE_NS;
-  while (shared->last_stop_ns == STOP_UNDER_WAY && monotonic_ns() < deadline_ns)
-    pause_briefly();
+  while (shared->last_stop_ns == STOP_UNDER_WAY) {
+    uint64_t now_ns = monotonic_ns();
+    // The recorder died during the stop. Ending the stop in its place spares every later call this wait.
+    if (now_ns >= deadline_ns)
+      atomic_compare_exchange_strong(&shared->last_stop_ns, &(uint64_t){STOP_UNDER_WAY}, now_ns);
+    else
+      pause_briefly();
+  }
 }
 
 // LeakSanitizer's check at exit traces the process itself, and dies if the recorder already does.

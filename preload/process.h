@@ -51,7 +51,7 @@ INLINE void process_note_event(unsigned event) {
 }
 
 // Returns when no thread is seized. Set exec_ns or forbids_stops first, so that no new stop begins.
-void process_wait_out_stop(const SharedProcess *shared);
+void process_wait_out_stop(SharedProcess *shared);
 
 // A vfork child runs on its parent's memory, and must not change what the library knows.
 bool process_is_vfork_child(void);
