@@ -16,7 +16,8 @@ IMPORTS = {
                strpbrk strrchr strspn strstr strtoull __isoc23_strtoull inet_ntop snprintf""",
     "system calls": "clock_gettime clone getpid madvise mmap munmap",
     "finding what is hooked": "_dl_find_object dlerror dlopen dlsym dlvsym",
-    "start and exit": "__cxa_atexit __environ environ __libc_stack_end gnu_get_libc_version realpath strerror",
+    "start and exit": """__cxa_atexit __environ environ __libc_stack_end __register_atfork getauxval
+                         gnu_get_libc_version realpath strerror""",
     "a thread's exit": "pthread_getspecific pthread_key_create pthread_self pthread_setspecific",
     "the lock on the figures of libuv's pool": "mtx_lock mtx_unlock",
     "weak, to recognise a runtime": """JLI_Launch PyGILState_GetThisThreadState _ZN2v87Isolate13TryGetCurrentEv
@@ -25,7 +26,7 @@ IMPORTS = {
 
 # Besides the hooks on glibc's functions.
 EXPORTS = {
-    "hooks on other libraries": "io_uring_* __io_uring_get_cqe",
+    "hooks on other libraries": "io_uring_* __io_uring_*",
     "lets a program built with ASan start": "__asan_default_options",
     "the linker's bounds of the table of hooks": "__start_loopspy_reals __stop_loopspy_reals",
 }
