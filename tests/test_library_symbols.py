@@ -20,8 +20,9 @@ IMPORTS = {
                          gnu_get_libc_version realpath strerror""",
     "a thread's exit": "pthread_getspecific pthread_key_create pthread_self pthread_setspecific",
     "the lock on the figures of libuv's pool": "mtx_lock mtx_unlock",
-    "weak, to recognise a runtime": """JLI_Launch PyGILState_GetThisThreadState _ZN2v87Isolate13TryGetCurrentEv
-                                       __lsan_do_leak_check node_module_register""",
+    "weak, and never called": "JLI_Launch __lsan_do_leak_check node_module_register",
+    "weak, data that identifies a runtime": "_PyRuntime PyCode_Type PyType_Type _ZN2v88internal7Version*_E",
+    "weak, called in an identified runtime": "PyGILState_GetThisThreadState _ZN2v87Isolate13TryGetCurrentEv",
 }
 
 # Besides the hooks on glibc's functions.

@@ -1,0 +1,18 @@
+# The real programs that are run with and without the library, and the programs that imitate or escape it.
+TEST_DEBS += libcap2-bin libpython3-dev musl-tools openssh-client perl
+# Large programs: without them, their tests are skipped by name. .ci/install-runtimes brings Bun and Deno.
+CI_DEBS += chromium default-jdk-headless golang-go php-cli ruby
+
+ZOO_APPS := $(BUILD)/testapps/zoo
+TEST_PROGRAMS += $(addprefix $(ZOO_APPS)/,impostor impostor-with-data embedded_python)
+TIDY_FLAGS += $(patsubst -I%,-isystem %,$(shell pkg-config --cflags python3-embed 2>/dev/null))
+
+$(ZOO_APPS)/impostor $(ZOO_APPS)/impostor-with-data: testapps/zoo/impostor.c $(PLANTED)
+	@mkdir -p $(@D)
+	$(CC) $(APP_FLAGS) $(if $(filter %-data,$@),-DWITH_DATA) -rdynamic -o $@ $^
+
+$(ZOO_APPS)/embedded_python: ZOO_FLAGS = $(shell pkg-config --cflags --libs python3-embed)
+
+$(ZOO_APPS)/%: testapps/zoo/%.c
+	@mkdir -p $(@D)
+	$(CC) $(APP_FLAGS) -I. -o $@ $< $(ZOO_FLAGS)
