@@ -4,7 +4,7 @@ TEST_DEBS += libcap2-bin libpython3-dev musl-tools openssh-client perl
 CI_DEBS += chromium default-jdk-headless golang-go php-cli ruby
 
 ZOO_APPS := $(BUILD)/testapps/zoo
-TEST_PROGRAMS += $(addprefix $(ZOO_APPS)/,impostor impostor-with-data embedded_python)
+TEST_PROGRAMS += $(addprefix $(ZOO_APPS)/,impostor impostor-with-data embedded_python starter new_libc.so preloads preloads-musl)
 TIDY_FLAGS += $(patsubst -I%,-isystem %,$(shell pkg-config --cflags python3-embed 2>/dev/null))
 
 $(ZOO_APPS)/impostor $(ZOO_APPS)/impostor-with-data: testapps/zoo/impostor.c $(PLANTED)
@@ -16,3 +16,11 @@ $(ZOO_APPS)/embedded_python: ZOO_FLAGS = $(shell pkg-config --cflags --libs pyth
 $(ZOO_APPS)/%: testapps/zoo/%.c
 	@mkdir -p $(@D)
 	$(CC) $(APP_FLAGS) -I. -o $@ $< $(ZOO_FLAGS)
+
+$(ZOO_APPS)/new_libc.so: testapps/zoo/new_libc.c
+	@mkdir -p $(@D)
+	$(CC) $(APP_FLAGS) -shared -fPIC -o $@ $<
+
+$(ZOO_APPS)/preloads-musl: testapps/zoo/preloads.c
+	@mkdir -p $(@D)
+	musl-gcc $(WARNINGS) -o $@ $<

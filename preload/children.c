@@ -2,7 +2,10 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <paths.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include "common/environment.h"
 #include "common/program.h"
@@ -12,14 +15,13 @@
 #include "common/text.h"
 #include "preload/thread.h"
 
-// The copy is made on the caller's stack, which may be small.
-enum { LONGEST_ENVIRONMENT = 2048, MOST_CHANGES = 3 };
+// A copy is made on the caller's stack, which may be small.
+enum { LONGEST_ENVIRONMENT = 2048 };
 // Each takes a message, which the caller waits to send.
 enum { MOST_INNER_PROGRAMS = 16 };
 
-size_t children_room(char *const *environment) {
-  size_t length = environment_length(environment);
-  return length <= LONGEST_ENVIRONMENT ? length + MOST_CHANGES + 1 : 1;
+const char *children_search_path(void) {
+  return environment_get(environ, "PATH") ?: "/bin:/usr/bin";
 }
 
 typedef struct {
@@ -31,7 +33,8 @@ typedef struct {
 // Returns false when the recorder has gone.
 static bool announce_file(int fd, const char *path, int flags) {
   int result = session_send(&settings.session, MESSAGE_PROGRAM, flags, text_base_name(path), fd);
-  SYSTEM_CALL(close, fd);
+  if (fd >= 0)
+    SYSTEM_CALL(close, fd);
   return result != -ECONNREFUSED || settings.is_cut_off;
 }
 
@@ -79,14 +82,47 @@ static bool see_through(const char *name, char *const *argv, char *const *enviro
   return inner.is_whole;
 }
 
-static bool announce_program(const Child *child, char *const *environment, bool keeps_library) {
-  int fd = program_open(child->file, child->search_path);
-  if (fd < 0)
-    return true; // shells try each folder of PATH in turn
-  int flags = (child->is_spawned ? PROGRAM_IS_SPAWNED : 0) | (keeps_library ? 0 : PROGRAM_LOSES_LIBRARY);
-  if (!keeps_library && see_through(text_base_name(child->file), child->argv, environment))
-    flags |= PROGRAM_IS_SEEN_THROUGH;
-  return announce_file(fd, child->file, flags);
+static const char *library_path(void) {
+  return settings.preload_entry + sizeof PRELOAD_VARIABLE;
+}
+
+// The loader reads LD_PRELOAD as items with a colon or a space between. Returns NULL when the library is not one.
+static const char *find_library(const char *preloads, size_t *length) {
+  const char *name = text_base_name(library_path());
+  size_t name_length = strlen(name);
+  for (const char *item = preloads; item && *item; item += *length + (item[*length] != 0)) {
+    *length = strcspn(item, ": ");
+    if (*length >= name_length && !memcmp(item + *length - name_length, name, name_length))
+      return item;
+  }
+  return NULL;
+}
+
+// It may not, after a chroot or a change of user.
+static bool can_read_library(const char *item, size_t length) {
+  char path[256] = "";
+  if (item && *item == '/' && length < sizeof path)
+    text_copy(path, length + 1, item);
+  long result = SYSTEM_CALL(faccessat, AT_FDCWD, *path ? path : library_path(), R_OK);
+  return result != -ENOENT && result != -EACCES;
+}
+
+static bool changes_ids(int fd) {
+  struct stat status = {0};
+  SYSTEM_CALL(fstat, fd, &status);
+  return (status.st_mode & S_ISUID && status.st_uid != SYSTEM_CALL(getuid)) ||
+         (status.st_mode & S_ISGID && status.st_gid != SYSTEM_CALL(getgid));
+}
+
+// A loader that cannot load a preload says so on the program's stderr, and musl's refuses to start the program.
+// Returns the PROGRAM_ flags of such a program, and 0 for any other.
+static int find_refusal(int fd, const char *item, size_t length) {
+  Linking linking = fd < 0 ? LINKING_UNKNOWN : program_linking(fd);
+  if (linking == LINKING_MUSL || linking == LINKING_OTHER_PROCESSOR)
+    return PROGRAM_LOSES_LIBRARY;
+  if (fd >= 0 && changes_ids(fd))
+    return PROGRAM_LOSES_LIBRARY | PROGRAM_CHANGES_IDS;
+  return can_read_library(item, length) ? 0 : PROGRAM_LOSES_LIBRARY | PROGRAM_CANNOT_READ_LIBRARY;
 }
 
 // A process manager may have saved the session of an earlier run along with the rest of an environment.
@@ -96,32 +132,116 @@ static bool has_other_session(char *const *environment) {
          session.address != settings.session.address && session_is_on(&session);
 }
 
-char *const *children_prepare(Child child, char *const *environment, char **room) {
-  if (settings.has_withdrawn && environment_get(environment, PRELOAD_VARIABLE) && children_room(environment) > 1) {
-    environment_change(room, environment, (char *[]){settings.preload_entry, NULL});
-    return room;
-  }
-  if (!settings.is_recorded || !child.file)
-    return environment;
-  const char *preloads = environment_get(environment, PRELOAD_VARIABLE);
-  bool has_library = preloads && strstr(preloads, text_base_name(settings.preload_entry));
-  bool can_change = children_room(environment) > 1;
+static bool has_own_session(char *const *environment) {
+  return !strcmp(environment_get(environment, SESSION_VARIABLE) ?: "",
+                 settings.session_entry + sizeof SESSION_VARIABLE);
+}
+
+static bool can_change(const Child *child) {
+  return !child->has_fixed_environment && environment_length(child->environment) <= LONGEST_ENVIRONMENT;
+}
+
+static ChildPlan plan_library(const Child *child, int fd) {
+  const char *preloads = environment_get(child->environment, PRELOAD_VARIABLE);
+  size_t length = 0;
+  const char *item = find_library(preloads, &length);
   // A program that sets a preload of its own keeps it.
-  bool regains_library = can_change && settings.follows && !(preloads && *preloads);
-  bool is_heard = announce_program(&child, environment, has_library || regains_library);
-  if (regains_library) {
-    environment_change(room, environment,
-                       (char *[]){settings.session_entry, settings.preload_entry, SETTING_FOLLOW "=on", NULL});
-    return room;
+  bool regains = settings.follows && !(preloads && *preloads) && can_change(child);
+  int refusal = item || regains ? find_refusal(fd, item, length) : PROGRAM_LOSES_LIBRARY;
+  if (refusal)
+    return (ChildPlan){.drops_library = item != NULL, .flags = refusal};
+  if (regains)
+    return (ChildPlan){.changes = {settings.session_entry, settings.preload_entry, SETTING_FOLLOW "=on"}};
+  // Without the session, the child would start a second recorder.
+  if (has_own_session(child->environment) || has_other_session(child->environment))
+    return (ChildPlan){0};
+  return can_change(child) ? (ChildPlan){.changes = {settings.session_entry}}
+                           : (ChildPlan){.flags = PROGRAM_LOSES_LIBRARY};
+}
+
+static ChildPlan announce(const Child *child) {
+  int fd = child->search_path ? program_open(child->file, child->search_path)
+                              : program_open_at(child->folder_fd, child->file);
+  bool is_run_by_fd = !*child->file && child->folder_fd >= 0;
+  // Shells try each folder of PATH in turn.
+  if (fd < 0 && !is_run_by_fd)
+    return plan_library(child, fd);
+  char name[PROGRAM_NAME_SIZE];
+  text_copy(name, sizeof name,
+            text_base_name(is_run_by_fd && child->argv && *child->argv ? *child->argv : child->file));
+  ChildPlan plan = plan_library(child, fd);
+  int interpreter = plan.flags & PROGRAM_LOSES_LIBRARY ? -1 : program_open_interpreter(fd, name);
+  if (interpreter >= 0) {
+    SYSTEM_CALL(close, fd);
+    fd = interpreter;
+    plan = plan_library(child, fd);
+  } else if (plan.flags & PROGRAM_LOSES_LIBRARY && see_through(name, child->argv, child->environment)) {
+    plan.flags |= PROGRAM_IS_SEEN_THROUGH;
   }
-  if (!can_change || !has_library || has_other_session(environment))
-    return environment;
-  // Without the session, the child would start a second recorder. Its stderr may be output that its parent reads, so
-  // only a parent with a loop says that the recorder has gone.
-  char *entry = is_heard || !thread_state.slot ? settings.session_entry : SESSION_VARIABLE "=" SESSION_OVER;
-  const char *given = environment_get(environment, SESSION_VARIABLE);
-  if (given && !strcmp(given, entry + sizeof SESSION_VARIABLE))
-    return environment;
-  environment_change(room, environment, (char *[]){entry, NULL});
+  plan.is_announced = true;
+  bool is_heard = announce_file(fd, name, plan.flags | (child->is_spawned ? PROGRAM_IS_SPAWNED : 0));
+  // The child's stderr may be output that its parent reads, so only a parent with a loop says that the recorder has
+  // gone.
+  if (!is_heard && thread_state.slot && !plan.flags && !has_other_session(child->environment))
+    plan.changes[0] = SESSION_VARIABLE "=" SESSION_OVER;
+  return plan;
+}
+
+ChildPlan children_announce(const Child *child) {
+  ChildPlan plan = {0};
+  const char *preloads = environment_get(child->environment, PRELOAD_VARIABLE);
+  if (settings.has_withdrawn && preloads)
+    plan.changes[0] = settings.preload_entry;
+  else if (settings.is_recorded && child->file)
+    plan = announce(child);
+  plan.room = 1;
+  if ((plan.changes[0] || plan.drops_library) && can_change(child))
+    plan.room = environment_length(child->environment) + sizeof plan.changes / sizeof *plan.changes;
+  if (plan.room > 1 && plan.drops_library)
+    plan.room += (sizeof PRELOAD_VARIABLE + strlen(preloads)) / sizeof(char *) + 1;
+  return plan;
+}
+
+// Writes "LD_PRELOAD=" and the other items, or the bare name, which removes the variable, when there are none.
+static void write_other_preloads(char *entry, const char *preloads) {
+  size_t length = 0, size = sizeof PRELOAD_VARIABLE + strlen(preloads) + 1;
+  text_copy(entry, size, PRELOAD_VARIABLE "=");
+  for (const char *item; (item = find_library(preloads, &length)); preloads = item + length + (item[length] != 0))
+    text_append(entry, strlen(entry) + (size_t)(item - preloads) + 1, preloads);
+  text_append(entry, size, preloads);
+  if (!entry[sizeof PRELOAD_VARIABLE])
+    entry[sizeof PRELOAD_VARIABLE - 1] = 0;
+}
+
+char *const *children_environment(const Child *child, const ChildPlan *plan, char **room) {
+  if (plan->room == 1)
+    return child->environment;
+  char *entry = (char *)(room + environment_length(child->environment) + sizeof plan->changes / sizeof *plan->changes);
+  if (plan->drops_library)
+    write_other_preloads(entry, environment_get(child->environment, PRELOAD_VARIABLE));
+  environment_change(room, child->environment, plan->drops_library ? (char *[]){entry, NULL} : plan->changes);
   return room;
+}
+
+// A file action has taken the child to another folder, where its relative path does lead to a program.
+static void announce_moved(const Child *child, const ChildPlan *plan, int pid) {
+  char path[256] = "/proc/";
+  text_append_number(path, sizeof path, (uint64_t)pid);
+  text_append(path, sizeof path, "/cwd/");
+  text_append(path, sizeof path, child->file);
+  announce_file(program_open(path, NULL), child->file, plan->flags | PROGRAM_IS_SPAWNED);
+}
+
+void children_note_spawn(const Child *child, const ChildPlan *plan, int pid) {
+  if (!settings.is_recorded)
+    return;
+  session_send(&settings.session, MESSAGE_CHILD, pid, text_base_name(child->file), NO_ATTACHMENT);
+  if (!plan->is_announced)
+    announce_moved(child, plan, pid);
+}
+
+void children_announce_command(const char *command) {
+  if (command)
+    children_announce(&(Child){_PATH_BSHELL, NULL, AT_FDCWD, (char *[]){"sh", "-c", (char *)command, NULL}, environ,
+                               .is_spawned = true, .has_fixed_environment = true});
 }

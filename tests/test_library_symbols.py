@@ -28,6 +28,7 @@ IMPORTS = {
 # Besides the hooks on glibc's functions.
 EXPORTS = {
     "hooks on other libraries": "io_uring_* __io_uring_*",
+    "hooks on what later glibcs have": "pidfd_spawn pidfd_spawnp",
     "lets a program built with ASan start": "__asan_default_options",
     "the linker's bounds of the table of hooks": "__start_loopspy_reals __stop_loopspy_reals",
 }

@@ -97,7 +97,7 @@ typedef struct {
 
 static bool first_line_names_a_runtime(const char *text) {
   g_autofree char *line = g_strndup(text, strcspn(text, "\n"));
-  return text_starts_with(line, "#!") && (strstr(line, "node") || strstr(line, "python"));
+  return text_starts_with(line, "#!") && g_regex_match_simple("node|python|\\b(bun|deno)\\b", line, G_REGEX_RAW, 0);
 }
 
 // Only the system's folders are looked in: the script's own are not known here, nor the recorder's to open.

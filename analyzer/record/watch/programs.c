@@ -4,6 +4,7 @@
 #include <gelf.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 #include "common/session.h"
@@ -21,47 +22,52 @@ typedef struct {
 
 static const Obstacle GO = {"it is a Go program, which makes its system calls without libc",
                             "Use Go's own tracer: go tool trace."};
+static const Obstacle BUN = {"it runs on Bun, whose loop waits without libc and so cannot be seen",
+                             "Run the code on Node to measure it."};
 static const Obstacle STATIC = {"it is statically linked, so LD_PRELOAD has no effect on it",
                                 "Link it dynamically against glibc."};
 static const Obstacle MUSL = {"it is linked against musl, and the library needs glibc", "Run a glibc build of it."};
 static const Obstacle PRIVILEGED = {"it is set-uid or set-gid, so the loader ignores LD_PRELOAD",
                                     "Run a copy without that bit."};
+static const Obstacle CAPABLE = {"its file has capabilities, so the loader ignores LD_PRELOAD",
+                                 "Run a copy without them."};
+static const Obstacle OTHER_PROCESSOR = {"it is a 32-bit program, or one for another processor",
+                                         "Run a 64-bit build of it for this processor."};
+static const Obstacle OUT_OF_REACH = {"it could not have read the library, as after a chroot or a change of user",
+                                      "Put the library where it can, under the same path."};
 static const Obstacle DROPPED = {"it was started with an environment that lacks LD_PRELOAD",
                                  "Pass LD_PRELOAD on to it, or use --follow (" SETTING_FOLLOW "=on)."};
 
-static bool has_go_section(Elf *elf) {
-  size_t names = 0;
-  elf_getshdrstrndx(elf, &names);
-  for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
-    GElf_Shdr header;
-    const char *name = gelf_getshdr(section, &header) ? elf_strptr(elf, names, header.sh_name) : NULL;
-    if (name && text_is_listed(name, ".go.buildinfo,.note.go.buildid,.gopclntab"))
-      return true;
-  }
-  return false;
-}
-
-static const Obstacle *find_linking_obstacle(Elf *elf, int fd) {
-  GElf_Phdr header;
-  for (int i = 0; gelf_getphdr(elf, i, &header); i++) {
-    char loader[128] = "";
-    if (header.p_type == PT_INTERP && pread(fd, loader, sizeof loader - 1, (off_t)header.p_offset) > 0)
-      return strstr(loader, "ld-musl") ? &MUSL : NULL;
-  }
-  return &STATIC;
-}
-
-static const Obstacle *find_obstacle(int fd, const struct stat *status) {
+// Some runtimes are known by a section, which they keep under any name and in what they compile.
+static const Obstacle *find_runtime_obstacle(int fd) {
   elf_version(EV_CURRENT);
   Elf *elf = elf_begin(fd, ELF_C_READ, NULL);
   const Obstacle *obstacle = NULL;
-  if (elf_kind(elf) == ELF_K_ELF) {
-    bool changes_ids = (status->st_mode & S_ISUID && status->st_uid != getuid()) ||
-                       (status->st_mode & S_ISGID && status->st_gid != getgid());
-    obstacle = has_go_section(elf) ? &GO : changes_ids ? &PRIVILEGED : find_linking_obstacle(elf, fd);
+  size_t names = 0;
+  elf_getshdrstrndx(elf, &names);
+  for (Elf_Scn *section = NULL; !obstacle && (section = elf_nextscn(elf, section));) {
+    GElf_Shdr header;
+    const char *name = gelf_getshdr(section, &header) ? elf_strptr(elf, names, header.sh_name) : NULL;
+    if (name && text_is_listed(name, ".go.buildinfo,.note.go.buildid,.gopclntab"))
+      obstacle = &GO;
+    else if (name && !strcmp(name, ".bun"))
+      obstacle = &BUN;
   }
   elf_end(elf);
   return obstacle;
+}
+
+static const Obstacle *find_loading_obstacle(int fd, int flags) {
+  static const Obstacle *const BY_LINKING[] = {
+      [LINKING_STATIC] = &STATIC, [LINKING_MUSL] = &MUSL, [LINKING_OTHER_PROCESSOR] = &OTHER_PROCESSOR};
+  if (flags & PROGRAM_CHANGES_IDS)
+    return &PRIVILEGED;
+  if (getuid() && fgetxattr(fd, "security.capability", NULL, 0) > 0)
+    return &CAPABLE;
+  const Obstacle *obstacle = BY_LINKING[program_linking(fd)];
+  if (obstacle || !(flags & PROGRAM_LOSES_LIBRARY))
+    return obstacle;
+  return flags & PROGRAM_CANNOT_READ_LIBRARY ? &OUT_OF_REACH : &DROPPED;
 }
 
 typedef struct {
@@ -76,13 +82,13 @@ static void judge(void *subject, void *data) {
   const Unwatched *program = data;
   const Obstacle *obstacle = program->obstacle;
   // Every Go program has epoll in it, and most are tools.
-  bool has_loop = program->flags & PROGRAM_IS_FIRST || program->fd < 0 ||
+  bool has_loop = program->flags & PROGRAM_IS_FIRST || program->fd < 0 || obstacle == &BUN ||
                   (obstacle != &GO && program_may_hide_a_loop(name, program->fd, program->flags));
   if (program->fd >= 0)
     close(program->fd);
   g_autofree char *what = g_strdup_printf("%s was not watched", name);
   // "node" or "sh" does not say what it ran, so --process must not rule the gap out by that name.
-  const char *process = has_loop && obstacle == &DROPPED ? NULL : name;
+  const char *process = has_loop && (obstacle == &DROPPED || obstacle == &OUT_OF_REACH) ? NULL : name;
   scribe_send_gap(&(GapRecord){has_loop ? GAP_LOOPS : GAP_DETAIL, process, what, obstacle->why, obstacle->remedy});
 }
 
@@ -99,11 +105,19 @@ static bool is_first_time(const char *name, const struct stat *status, int flags
 
 void programs_inspect(const char *name, int fd, int flags) {
   struct stat status;
-  if (fstat(fd, &status) < 0 || !S_ISREG(status.st_mode) || !is_first_time(name, &status, flags))
+  if (fd >= 0 && (fstat(fd, &status) < 0 || !S_ISREG(status.st_mode) || !is_first_time(name, &status, flags)))
     return;
-  const Obstacle *obstacle = find_obstacle(fd, &status);
-  if (!obstacle && flags & PROGRAM_LOSES_LIBRARY)
-    obstacle = &DROPPED;
+  // The first program has loaded the library, whatever its file says: it may have been run through the loader.
+  const Obstacle *obstacle = find_runtime_obstacle(fd)
+                                 ?: flags & PROGRAM_IS_FIRST ? NULL
+                                                             : find_loading_obstacle(fd, flags);
+  if (obstacle == &CAPABLE)
+    flags |= PROGRAM_LOSES_LIBRARY;
   if (obstacle)
     scribe_post(judge, g_strdup(name), &(Unwatched){fcntl(fd, F_DUPFD_CLOEXEC, 0), flags, obstacle}, sizeof(Unwatched));
+}
+
+bool programs_is_known_to_avoid_libc(int fd) {
+  Linking linking = program_linking(fd);
+  return find_runtime_obstacle(fd) || (linking != LINKING_GLIBC && linking != LINKING_UNKNOWN);
 }
