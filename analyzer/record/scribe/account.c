@@ -4,6 +4,7 @@
 
 #include "common/system.h"
 #include "record/scribe/journal.h"
+#include "record/scribe/raw_waits.h"
 #include "record/scribe/scribe.h"
 #include "stacks/script_names.h"
 
@@ -114,8 +115,9 @@ void account_post_look(Account *account) {
 }
 
 uint64_t accounts_look(uint64_t now_ns) {
+  uint64_t raw_look_ns = raw_waits_look(now_ns);
   if (now_ns < next_look_ns)
-    return next_look_ns;
+    return MIN(next_look_ns, raw_look_ns);
   next_look_ns = UINT64_MAX;
   for (GList *link = accounts.head; link; link = link->next) {
     Account *account = link->data;
@@ -123,7 +125,7 @@ uint64_t accounts_look(uint64_t now_ns) {
       look(account, now_ns);
     next_look_ns = MIN(next_look_ns, account->next_look_ns);
   }
-  return next_look_ns;
+  return MIN(next_look_ns, raw_look_ns);
 }
 
 static void start(void *subject, void *unused) {
@@ -147,6 +149,7 @@ Account *account_open(Target *target, Tracer *tracer, SharedProcess *shared, con
   account->id = -1;
   account->journals = g_ptr_array_new();
   scribe_post(start, account, NULL, 0);
+  raw_waits_follow(target_pid(target), name);
   return account;
 }
 
