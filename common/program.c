@@ -115,3 +115,10 @@ Linking program_linking(int fd) {
   }
   return LINKING_STATIC;
 }
+
+bool program_changes_ids(int fd) {
+  struct stat status = {0};
+  SYSTEM_CALL(fstat, fd, &status);
+  return (status.st_mode & S_ISUID && status.st_uid != SYSTEM_CALL(getuid)) ||
+         (status.st_mode & S_ISGID && status.st_gid != SYSTEM_CALL(getgid));
+}

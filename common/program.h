@@ -24,6 +24,8 @@ typedef enum {
   LINKING_OTHER_PROCESSOR,
 } Linking;
 Linking program_linking(int fd);
+// Whether it is set-uid or set-gid to another than the caller.
+bool program_changes_ids(int fd);
 
 // Why a program loses the library, when its environment is not the cause. They go with the flags of MESSAGE_PROGRAM.
 enum { PROGRAM_CHANGES_IDS = 1 << 8, PROGRAM_CANNOT_READ_LIBRARY = 1 << 9 };

@@ -4,7 +4,6 @@
 #include <fcntl.h>
 #include <paths.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "common/environment.h"
@@ -107,20 +106,13 @@ static bool can_read_library(const char *item, size_t length) {
   return result != -ENOENT && result != -EACCES;
 }
 
-static bool changes_ids(int fd) {
-  struct stat status = {0};
-  SYSTEM_CALL(fstat, fd, &status);
-  return (status.st_mode & S_ISUID && status.st_uid != SYSTEM_CALL(getuid)) ||
-         (status.st_mode & S_ISGID && status.st_gid != SYSTEM_CALL(getgid));
-}
-
 // A loader that cannot load a preload says so on the program's stderr, and musl's refuses to start the program.
 // Returns the PROGRAM_ flags of such a program, and 0 for any other.
 static int find_refusal(int fd, const char *item, size_t length) {
   Linking linking = fd < 0 ? LINKING_UNKNOWN : program_linking(fd);
   if (linking == LINKING_MUSL || linking == LINKING_OTHER_PROCESSOR)
     return PROGRAM_LOSES_LIBRARY;
-  if (fd >= 0 && changes_ids(fd))
+  if (fd >= 0 && program_changes_ids(fd))
     return PROGRAM_LOSES_LIBRARY | PROGRAM_CHANGES_IDS;
   return can_read_library(item, length) ? 0 : PROGRAM_LOSES_LIBRARY | PROGRAM_CANNOT_READ_LIBRARY;
 }

@@ -44,6 +44,7 @@ def test_bun_does_not_pass_beside_node(lab, bun):
     script.chmod(0o755)
     assert_blames_bun(check_beside_node(lab, bun, "-e", BUSY))
     assert_blames_bun(check_beside_node(lab, script))
+    assert_blames_bun(check(lab, script))
 
 
 @every_bun

@@ -77,7 +77,8 @@ static bool is_listed_without_version(const char *name, const char *list) {
 }
 
 static bool is_launcher(const char *name) {
-  return text_is_listed(name, LAUNCHERS) || shell_is_shell(name) || shell_is_wrapper(name);
+  return text_is_listed(name, LAUNCHERS) || shell_is_shell(name) || shell_is_wrapper(name) ||
+         text_starts_with(name, "ld-linux");
 }
 
 // A file that is not ELF has no signs.

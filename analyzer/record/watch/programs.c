@@ -38,33 +38,48 @@ static const Obstacle OUT_OF_REACH = {"it could not have read the library, as af
 static const Obstacle DROPPED = {"it was started with an environment that lacks LD_PRELOAD",
                                  "Pass LD_PRELOAD on to it, or use --follow (" SETTING_FOLLOW "=on)."};
 
-// Some runtimes are known by a section, which they keep under any name and in what they compile.
-static const Obstacle *find_runtime_obstacle(int fd) {
+static bool has_section(int fd, const char *list) {
   elf_version(EV_CURRENT);
   Elf *elf = elf_begin(fd, ELF_C_READ, NULL);
-  const Obstacle *obstacle = NULL;
+  bool is_found = false;
   size_t names = 0;
   elf_getshdrstrndx(elf, &names);
-  for (Elf_Scn *section = NULL; !obstacle && (section = elf_nextscn(elf, section));) {
+  for (Elf_Scn *section = NULL; !is_found && (section = elf_nextscn(elf, section));) {
     GElf_Shdr header;
     const char *name = gelf_getshdr(section, &header) ? elf_strptr(elf, names, header.sh_name) : NULL;
-    if (name && text_is_listed(name, ".go.buildinfo,.note.go.buildid,.gopclntab"))
-      obstacle = &GO;
-    else if (name && !strcmp(name, ".bun"))
-      obstacle = &BUN;
+    is_found = name && text_is_listed(name, list);
   }
   elf_end(elf);
-  return obstacle;
+  return is_found;
+}
+
+// A runtime keeps its sections under any name, and in the programs that it compiles.
+static const Obstacle *find_runtime_obstacle(int fd) {
+  if (has_section(fd, ".go.buildinfo,.note.go.buildid,.gopclntab"))
+    return &GO;
+  return has_section(fd, ".bun") ? &BUN : NULL;
+}
+
+static const Obstacle *find_linking_obstacle(int fd) {
+  switch (program_linking(fd)) {
+  case LINKING_STATIC:
+    // glibc's loader, which can be run as a program, has no loader either. It defines versions of symbols.
+    return has_section(fd, ".gnu.version_d") ? NULL : &STATIC;
+  case LINKING_MUSL:
+    return &MUSL;
+  case LINKING_OTHER_PROCESSOR:
+    return &OTHER_PROCESSOR;
+  default:
+    return NULL;
+  }
 }
 
 static const Obstacle *find_loading_obstacle(int fd, int flags) {
-  static const Obstacle *const BY_LINKING[] = {
-      [LINKING_STATIC] = &STATIC, [LINKING_MUSL] = &MUSL, [LINKING_OTHER_PROCESSOR] = &OTHER_PROCESSOR};
-  if (flags & PROGRAM_CHANGES_IDS)
+  if (flags & PROGRAM_CHANGES_IDS || (flags & PROGRAM_IS_FIRST && program_changes_ids(fd)))
     return &PRIVILEGED;
   if (getuid() && fgetxattr(fd, "security.capability", NULL, 0) > 0)
     return &CAPABLE;
-  const Obstacle *obstacle = BY_LINKING[program_linking(fd)];
+  const Obstacle *obstacle = find_linking_obstacle(fd);
   if (obstacle || !(flags & PROGRAM_LOSES_LIBRARY))
     return obstacle;
   return flags & PROGRAM_CANNOT_READ_LIBRARY ? &OUT_OF_REACH : &DROPPED;
@@ -103,21 +118,28 @@ static bool is_first_time(const char *name, const struct stat *status, int flags
                                                 status->st_ctim.tv_sec, status->st_ctim.tv_nsec, flags, name));
 }
 
-void programs_inspect(const char *name, int fd, int flags) {
+static void inspect(const char *name, int fd, int flags) {
   struct stat status;
   if (fd >= 0 && (fstat(fd, &status) < 0 || !S_ISREG(status.st_mode) || !is_first_time(name, &status, flags)))
     return;
-  // The first program has loaded the library, whatever its file says: it may have been run through the loader.
-  const Obstacle *obstacle = find_runtime_obstacle(fd)
-                                 ?: flags & PROGRAM_IS_FIRST ? NULL
-                                                             : find_loading_obstacle(fd, flags);
+  const Obstacle *obstacle = find_runtime_obstacle(fd) ?: find_loading_obstacle(fd, flags);
   if (obstacle == &CAPABLE)
     flags |= PROGRAM_LOSES_LIBRARY;
   if (obstacle)
     scribe_post(judge, g_strdup(name), &(Unwatched){fcntl(fd, F_DUPFD_CLOEXEC, 0), flags, obstacle}, sizeof(Unwatched));
 }
 
+// For its children, the library sends a script's interpreter by itself.
+void programs_inspect(const char *name, int fd, int flags) {
+  inspect(name, fd, flags);
+  char interpreter_name[PROGRAM_NAME_SIZE];
+  int interpreter = flags & PROGRAM_IS_FIRST ? program_open_interpreter(fd, interpreter_name) : -1;
+  if (interpreter >= 0) {
+    inspect(interpreter_name, interpreter, 0);
+    close(interpreter);
+  }
+}
+
 bool programs_is_known_to_avoid_libc(int fd) {
-  Linking linking = program_linking(fd);
-  return find_runtime_obstacle(fd) || (linking != LINKING_GLIBC && linking != LINKING_UNKNOWN);
+  return find_runtime_obstacle(fd) || find_linking_obstacle(fd);
 }
