@@ -5,6 +5,7 @@
 #include "common/arch.h"
 #include "stacks/native/guard.h"
 
+#include <errno.h>
 #include <libunwind.h>
 #include <string.h>
 #include <unistd.h>
@@ -12,6 +13,14 @@
 // Exported for remote unwinders, but in no header.
 #define dwarf_search_unwind_table UNW_OBJ(dwarf_search_unwind_table)
 int dwarf_search_unwind_table(unw_addr_space_t, unw_word_t, unw_dyn_info_t *, unw_proc_info_t *, int, void *);
+
+// As it starts, libunwind tries mincore, for which systemd's @system-service kills. It needs the call only to unwind
+// its own process, so it gets this in place of libc's.
+int refuse_mincore(void) __asm__("mincore");
+int refuse_mincore(void) {
+  errno = ENOSYS;
+  return -1;
+}
 
 // libunwind sees the binary at these addresses, which no process has.
 static const Span binary_view = {1ULL << 62, 1ULL << 48};
