@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -15,23 +16,33 @@
 
 enum { BACKLOG = 4096 };
 
+// The variable holds the fields in order, in hexadecimal, with a hyphen between.
+typedef union {
+  Session session;
+  uint64_t fields[sizeof(Session) / sizeof(uint64_t)];
+} SessionFields;
+enum { FIELD_COUNT = sizeof(Session) / sizeof(uint64_t) };
+
 void session_format(const Session *session, char entry[SESSION_ENTRY_SIZE]) {
-  (void)snprintf(entry, SESSION_ENTRY_SIZE, "%s=%" PRIx64 "-%" PRIx64 "-%" PRIx64 "-%" PRIx64 "-%" PRIx64,
-                 SESSION_VARIABLE, session->address, session->secret, session->start_ns, session->threshold_ns,
-                 session->recorder_pid);
+  text_copy(entry, SESSION_ENTRY_SIZE, SESSION_VARIABLE);
+  SessionFields all = {*session};
+  for (size_t i = 0; i < FIELD_COUNT; i++) {
+    size_t length = strlen(entry);
+    (void)snprintf(entry + length, SESSION_ENTRY_SIZE - length, "%c%" PRIx64, i ? '-' : '=', all.fields[i]);
+  }
 }
 
 bool session_parse(Session *session, const char *value) {
-  uint64_t *fields[] = {&session->address, &session->secret, &session->start_ns, &session->threshold_ns,
-                        &session->recorder_pid};
-  for (size_t i = 0; i < sizeof fields / sizeof *fields; i++) {
+  SessionFields all;
+  for (size_t i = 0; i < FIELD_COUNT; i++) {
     char *end = NULL;
     if (value)
-      *fields[i] = strtoull(value, &end, 16);
+      all.fields[i] = strtoull(value, &end, 16);
     if (end == value)
       return false;
     value = *end ? end + 1 : NULL;
   }
+  *session = all.session;
   return !value && session->threshold_ns;
 }
 
@@ -106,6 +117,55 @@ void session_ask(const Session *session, MessageType type, uint64_t timeout_ns) 
   SYSTEM_CALL(close, fd);
 }
 
+enum { PROC_PATH_SIZE = 64 };
+
+static void make_recorder_path(const Session *session, const char *name, char path[PROC_PATH_SIZE]) {
+  text_copy(path, PROC_PATH_SIZE, "/proc/");
+  text_append_number(path, PROC_PATH_SIZE, session->recorder_pid);
+  text_append(path, PROC_PATH_SIZE, name);
+}
+
+// Returns -errno, or the length of the text, which is terminated.
+static long read_start(const char *path, char *text, size_t size) {
+  long fd = SYSTEM_CALL(openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
+  long length = fd < 0 ? fd : SYSTEM_CALL(read, fd, text, size - 1);
+  text[length > 0 ? length : 0] = 0;
+  if (fd >= 0)
+    SYSTEM_CALL(close, fd);
+  return length;
+}
+
+// The pid is another process's once the recorder has gone, or in another namespace. The recorder's third word is the
+// session's address (start.h).
+static bool is_recorder_at_its_pid(const Session *session) {
+  enum { MOST_TRIES = 20000 }; // the file is empty for a moment during an exec, and sleeping may be denied
+  char path[PROC_PATH_SIZE];
+  char words[PATH_MAX];
+  make_recorder_path(session, "/cmdline", path);
+  long length = 0;
+  for (int tries = 0; length == 0 && tries < MOST_TRIES; tries++)
+    length = read_start(path, words, sizeof words);
+  const char *word = words;
+  for (int skipped = 0; skipped < 2 && word < words + length; skipped++)
+    word += strlen(word) + 1;
+  return word < words + length && strtoull(word, NULL, 10) == session->address;
+}
+
+bool session_raise_flag(const Session *session, SessionFlag flag) {
+  if (!is_recorder_at_its_pid(session))
+    return false;
+  char path[PROC_PATH_SIZE];
+  make_recorder_path(session, "/fd/", path);
+  text_append_number(path, sizeof path, flag);
+  char content[2];
+  if (read_start(path, content, sizeof content) == 0)
+    return true;
+  long fd = SYSTEM_CALL(openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC | O_TRUNC);
+  if (fd >= 0)
+    SYSTEM_CALL(close, fd);
+  return false;
+}
+
 uint32_t session_birthmark(uint64_t time_ns) {
   return (uint32_t)SYSTEM_CALL(geteuid) << 16 | (uint16_t)(time_ns / NS_PER_S);
 }
@@ -116,7 +176,7 @@ int session_listen(const Session *session) {
     return fd;
   long result = SYSTEM_CALL(listen, fd, BACKLOG);
   if (result >= 0)
-    result = SYSTEM_CALL(fcntl, fd, F_DUPFD_CLOEXEC, 3);
+    result = SYSTEM_CALL(fcntl, fd, F_DUPFD_CLOEXEC, SESSION_LAST_FD + 1);
   SYSTEM_CALL(close, fd);
   return (int)result;
 }

@@ -6,6 +6,7 @@
 #include <signal.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/random.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -13,7 +14,7 @@
 #include "common/system.h"
 #include "common/text.h"
 
-enum { STACK_SIZE = 16384, NUMBER_SIZE = 24, GRND_ANY = 4 /* GRND_INSECURE: never waits at boot */ };
+enum { STACK_SIZE = 16384, NUMBER_SIZE = 24, USUAL_FD_LIMIT = 1024 };
 
 // Shared by the caller, the middle process and the recorder until its exec.
 typedef struct {
@@ -21,18 +22,36 @@ typedef struct {
   char *const *environment;
   int listener;
   bool middle_stays;
-  long result; // the recorder's pid, or -errno
+  long result;        // the recorder's pid, or -errno
+  const char *action; // that failed, if it was in the recorder's process
   _Atomic uint32_t has_result;
   _Alignas(64) char middle_stack[STACK_SIZE];
   _Alignas(64) char recorder_stack[STACK_SIZE];
 } Start;
 
+static long make_flag(SessionFlag flag) {
+  long fd = SYSTEM_CALL(memfd_create, "loopspy-flag", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+  long result = fd < 0 ? fd : SYSTEM_CALL(ftruncate, fd, 1);
+  if (result < 0)
+    return result;
+  return fd == flag ? SYSTEM_CALL(fcntl, fd, F_SETFD, 0) : SYSTEM_CALL(dup3, fd, flag, 0);
+}
+
 static int become_recorder(void *argument) {
   Start *start = argument;
   SYSTEM_CALL(setsid);
-  SYSTEM_CALL(fcntl, start->listener, F_SETFD, 0);
-  start->result = SYSTEM_CALL(execve, start->argv[0], start->argv, start->environment);
-  return 1;
+  long result = SYSTEM_CALL(dup3, start->listener, SESSION_LISTENER_FD, 0);
+  for (int flag = SESSION_LISTENER_FD + 1; result >= 0 && flag <= SESSION_LAST_FD; flag++)
+    result = make_flag(flag);
+  start->action = result < 0 ? "make a file with memfd_create" : "run the loopspy command";
+  start->result = result < 0 ? result : SYSTEM_CALL(execve, start->argv[0], start->argv, start->environment);
+  return (int)SYSTEM_CALL(exit_group, 1);
+}
+
+static void close_all(void) {
+  if (SYSTEM_CALL(close_range, 0, ~0U) < 0)
+    for (int fd = 0; fd < USUAL_FD_LIMIT; fd++)
+      SYSTEM_CALL(close, fd);
 }
 
 static int be_middle(void *argument) {
@@ -43,13 +62,13 @@ static int be_middle(void *argument) {
   bool stays = start->middle_stays;
   if (stays) {
     SYSTEM_CALL(setsid);
-    SYSTEM_CALL(close_range, 0, ~0U);
+    close_all();
   }
   start->has_result = true;
   word_wake(&start->has_result);
   if (stays)
     SYSTEM_CALL(wait4, pid);
-  return 0;
+  return (int)SYSTEM_CALL(exit_group, 0);
 }
 
 // Such a process would inherit an orphaned recorder, and one that waits for all its children would then hang.
@@ -76,7 +95,7 @@ static long run_middle(Start *start) {
   return result;
 }
 
-static long spawn_unseen(char *const *argv, const Session *session, int listener) {
+static long spawn_unseen(char *const *argv, const Session *session, int listener, const char **action) {
   char session_entry[SESSION_ENTRY_SIZE];
   session_format(session, session_entry);
   char *environment[environment_length(environ) + 2];
@@ -90,29 +109,41 @@ static long spawn_unseen(char *const *argv, const Session *session, int listener
   start->listener = listener;
   start->middle_stays = adopts_orphans();
   long result = run_middle(start);
+  *action = start->action ?: *action;
   munmap(start, sizeof *start);
   return result;
 }
 
-int start_recorder(Session *session, const char *command, uint64_t threshold_ns, pid_t first_pid, const char *name) {
+// Early in a boot getrandom has nothing to give, and some sandboxes refuse it. /dev/urandom never waits.
+static long fill_randomly(void *buffer, size_t size) {
+  if (SYSTEM_CALL(getrandom, buffer, size, GRND_NONBLOCK) == (long)size)
+    return 0;
+  long fd = SYSTEM_CALL(openat, AT_FDCWD, "/dev/urandom", O_RDONLY | O_CLOEXEC);
+  if (fd < 0)
+    return fd;
+  long length = SYSTEM_CALL(read, fd, buffer, size);
+  SYSTEM_CALL(close, fd);
+  return length == (long)size ? 0 : -EIO;
+}
+
+StartFailure start_recorder(Session *session, const char *command, const char *name) {
   uint64_t random[2] = {0};
-  long result = SYSTEM_CALL(getrandom, random, sizeof random, GRND_ANY);
+  long result = fill_randomly(random, sizeof random);
   if (result < 0)
-    return (int)result;
-  *session = (Session){.secret = random[0], .start_ns = monotonic_ns(), .threshold_ns = threshold_ns};
+    return (StartFailure){"get a secret from getrandom or /dev/urandom", (int)-result};
+  session->secret = random[0];
+  session->start_ns = monotonic_ns();
   session->address = (uint64_t)session_birthmark(session->start_ns) << 32 | (uint32_t)random[1];
   int listener = session_listen(session);
   if (listener < 0)
-    return listener;
-  char fd_text[NUMBER_SIZE] = "";
-  char pid_text[NUMBER_SIZE] = "";
-  text_append_number(fd_text, sizeof fd_text, (uint64_t)listener);
-  text_append_number(pid_text, sizeof pid_text, (uint64_t)first_pid);
-  result =
-      spawn_unseen((char *[]){(char *)command, "record", fd_text, pid_text, (char *)name, NULL}, session, listener);
+    return (StartFailure){"listen on an AF_UNIX socket", -listener};
+  char address[NUMBER_SIZE] = "";
+  text_append_number(address, sizeof address, session->address);
+  const char *action = "start a process for the recorder";
+  result = spawn_unseen((char *[]){(char *)command, "record", address, (char *)name, NULL}, session, listener, &action);
   SYSTEM_CALL(close, listener);
   if (result < 0)
-    return (int)result;
+    return (StartFailure){action, (int)-result};
   session->recorder_pid = (uint64_t)result;
-  return 0;
+  return (StartFailure){0};
 }

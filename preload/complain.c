@@ -5,22 +5,27 @@
 #include <signal.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 #include "common/system.h"
+#include "common/system_calls.h"
 #include "common/text.h"
 
 static struct stat first_stderr;
 
+// The constructor says which call a seccomp filter denies, and that may be any of these. Each is then left out.
+#define IF_ALLOWED(name, ...) (system_call_is_denied(SYS_##name) ? 0 : SYSTEM_CALL(name, __VA_ARGS__))
+
 void complain_prepare(void) {
-  SYSTEM_CALL(fstat, STDERR_FILENO, &first_stderr);
+  IF_ALLOWED(fstat, STDERR_FILENO, &first_stderr);
 }
 
 static bool stderr_takes_a_line(void) {
   struct stat status = {0};
-  struct pollfd writable = {.fd = STDERR_FILENO, .events = POLLOUT};
-  return SYSTEM_CALL(fstat, STDERR_FILENO, &status) == 0 && status.st_dev == first_stderr.st_dev &&
-         status.st_ino == first_stderr.st_ino && SYSTEM_CALL(ppoll, &writable, 1, &(struct timespec){0}) == 1 &&
+  struct pollfd writable = {.fd = STDERR_FILENO, .events = POLLOUT, .revents = POLLOUT};
+  return IF_ALLOWED(fstat, STDERR_FILENO, &status) == 0 && status.st_dev == first_stderr.st_dev &&
+         status.st_ino == first_stderr.st_ino && IF_ALLOWED(ppoll, &writable, 1, &(struct timespec){0}) >= 0 &&
          writable.revents == POLLOUT;
 }
 
@@ -31,13 +36,15 @@ static uint64_t signal_bit(int number) {
 static void write_without_signals(const char *line) {
   uint64_t raised_by_writes = signal_bit(SIGPIPE) | signal_bit(SIGXFSZ) | signal_bit(SIGTTOU);
   uint64_t old_mask = 0;
-  SYSTEM_CALL(rt_sigprocmask, SIG_BLOCK, &raised_by_writes, &old_mask, sizeof old_mask);
-  long result = SYSTEM_CALL(write, STDERR_FILENO, line, strlen(line));
+  IF_ALLOWED(rt_sigprocmask, SIG_BLOCK, &raised_by_writes, &old_mask, sizeof old_mask);
+  struct iovec text = {(char *)line, strlen(line)};
+  long result = system_call_is_denied(SYS_write) ? IF_ALLOWED(writev, STDERR_FILENO, &text, 1)
+                                                 : SYSTEM_CALL(write, STDERR_FILENO, line, text.iov_len);
   if (result == -EPIPE || result == -EFBIG) {
     uint64_t raised = signal_bit(result == -EPIPE ? SIGPIPE : SIGXFSZ);
-    SYSTEM_CALL(rt_sigtimedwait, &raised, NULL, &(struct timespec){0}, sizeof raised);
+    IF_ALLOWED(rt_sigtimedwait, &raised, NULL, &(struct timespec){0}, sizeof raised);
   }
-  SYSTEM_CALL(rt_sigprocmask, SIG_SETMASK, &old_mask, NULL, sizeof old_mask);
+  IF_ALLOWED(rt_sigprocmask, SIG_SETMASK, &old_mask, NULL, sizeof old_mask);
 }
 
 void complain(const char *const *parts) {

@@ -6,22 +6,23 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/param.h>
-#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "common/container.h"
 #include "common/environment.h"
 #include "common/system.h"
 #include "common/text.h"
 #include "preload/complain.h"
 #include "preload/loop.h"
+#include "preload/sandbox.h"
+#include "preload/yama.h"
 
 Settings settings;
 ProcessState process_state;
 
 static const uint64_t JOIN_PATIENCE_NS = NS_PER_S;
 static const uint64_t STOP_PATIENCE_NS = 1100 * NS_PER_MS; // a recorder that holds a thread for a second kills itself
-static const uint64_t FINISH_PATIENCE_NS = 3 * NS_PER_S;
 
 extern void lsan_check(void) __asm__("__lsan_do_leak_check") __attribute__((weak));
 
@@ -31,6 +32,31 @@ const char *asan_options(void) {
   return "verify_asan_link_order=0";
 }
 
+static void replace_in_environment(const char *prefix, char *entry) {
+  for (char **variable = environ; variable && *variable; variable++)
+    if (text_starts_with(*variable, prefix))
+      *variable = entry;
+}
+
+void process_pass_session_on(void) {
+  session_format(&settings.session, settings.session_entry);
+  replace_in_environment(SESSION_VARIABLE "=", settings.session_entry);
+}
+
+void process_say_unrecorded(const char *const *reason) {
+  char text[256] = "";
+  for (; *reason; reason++)
+    text_append(text, sizeof text, *reason);
+  if (system_call_is_denied(SYS_openat) || !session_raise_flag(&settings.session, FLAG_HAS_COMPLAINED))
+    complain_once(
+        (const char *[]){*settings.name ? settings.name : "a program", " is not being recorded: ", text, NULL});
+}
+
+void process_note_refusal(const char *action, int error) {
+  session_raise_flag(&settings.session, FLAG_HAS_LOST_PROCESS);
+  process_say_unrecorded((const char *[]){"cannot ", action, ": ", strerror(error), NULL});
+}
+
 static bool tell(MessageType type, int32_t subject, int attached_fd) {
   int result = session_send(&settings.session, type, subject, settings.name, attached_fd);
   SharedProcess *shared = process_state.shared;
@@ -38,6 +64,8 @@ static bool tell(MessageType type, int32_t subject, int attached_fd) {
   if (result == -ECONNREFUSED && is_missed && !settings.is_cut_off)
     complain_once((const char *[]){"the recorder has gone or is out of reach, so ", settings.name,
                                    " is not being recorded", NULL});
+  else if (result < 0 && result != -ECONNREFUSED && type == MESSAGE_PROCESS)
+    session_raise_flag(&settings.session, FLAG_HAS_LOST_PROCESS);
   return result == 0;
 }
 
@@ -74,8 +102,11 @@ void *process_share(MessageType type, int32_t subject, size_t size, void (*prepa
   long fd = make_memory(size);
   long address = fd < 0 ? fd : SYSTEM_CALL(mmap, NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
   void *memory = address < 0 ? NULL : (void *)address;
-  if (!memory)
-    tell(MESSAGE_UNWATCHED, (int32_t)-address, NO_ATTACHMENT);
+  if (!memory && !tell(MESSAGE_UNWATCHED, (int32_t)-address, NO_ATTACHMENT) && type == MESSAGE_PROCESS)
+    session_raise_flag(&settings.session, FLAG_HAS_LOST_PROCESS);
+  // A lack of fds or of memory may pass.
+  if (!memory && type == MESSAGE_PROCESS && address != -EMFILE && address != -ENFILE && address != -ENOMEM)
+    process_say_unrecorded((const char *[]){"cannot share memory: ", strerror((int)-address), NULL});
   if (memory && prepare)
     prepare(memory);
   if (memory && !tell(type, subject, (int)fd)) {
@@ -115,8 +146,7 @@ static void forbid_stops(void) {
 }
 
 static void join(void) {
-  // Yama lets only ancestors trace a process, unless it names another.
-  SYSTEM_CALL(prctl, PR_SET_PTRACER, settings.session.recorder_pid);
+  yama_name_recorder();
   process_state.pid = (int)SYSTEM_CALL(getpid);
   process_state.shared = process_share(MESSAGE_PROCESS, 0, sizeof(SharedProcess), NULL);
   if (lsan_check && process_state.shared)
@@ -124,7 +154,7 @@ static void join(void) {
 }
 
 SharedProcess *process_join(void) {
-  if (process_state.shared || !settings.is_recorded)
+  if (process_state.shared || !settings.is_recorded || process_leave_if_filtered())
     return process_state.shared;
   int tid = (int)SYSTEM_CALL(gettid);
   uint64_t deadline_ns = monotonic_ns() + JOIN_PATIENCE_NS;
@@ -158,9 +188,23 @@ static void strike_library_from_environment(void) {
     if (strstr(item, library))
       *item = 0;
   }
-  for (char **variable = environ; variable && *variable; variable++)
-    if (text_starts_with(*variable, PRELOAD_VARIABLE "="))
-      *variable = entry;
+  replace_in_environment(PRELOAD_VARIABLE "=", entry);
+}
+
+static void stop_for_good(void) {
+  settings.is_recorded = false;
+  settings.has_withdrawn = true;
+  strike_library_from_environment();
+  process_state.shared = NULL;
+}
+
+bool process_leave_if_filtered(void) {
+  if (!settings.is_recorded || !sandbox_has_unseen_filter())
+    return false;
+  session_raise_flag(&settings.session, FLAG_HAS_LOST_PROCESS);
+  if (!process_state.shared)
+    stop_for_good();
+  return true;
 }
 
 void process_withdraw(void) {
@@ -173,10 +217,13 @@ void process_withdraw(void) {
     process_wait_out_stop(shared);
   }
   process_tell(MESSAGE_WITHDRAWN, 0);
-  settings.is_recorded = false;
-  settings.has_withdrawn = true;
-  strike_library_from_environment();
-  process_state.shared = NULL;
+  stop_for_good();
+}
+
+void process_wait_for_recording(void) {
+  pid_t pid = (pid_t)SYSTEM_CALL(getpid);
+  if (pid == 1 || ((uint64_t)pid == settings.session.first_pid && container_may_end_with(pid)))
+    session_ask(&settings.session, MESSAGE_ENDING, SESSION_FINISH_PATIENCE_NS);
 }
 
 void process_leave(void) {
@@ -188,7 +235,5 @@ void process_leave(void) {
     shared->exit_ns = monotonic_ns();
     process_tell(MESSAGE_LOOK, LOOK_AT_LOOPS);
   }
-  // When a namespace's first process exits, the kernel kills the rest at once, perhaps the recorder too.
-  if (SYSTEM_CALL(getpid) == 1)
-    session_ask(&settings.session, MESSAGE_INIT_EXITS, FINISH_PATIENCE_NS);
+  process_wait_for_recording();
 }

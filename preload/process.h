@@ -31,6 +31,15 @@ typedef struct {
 } ProcessState;
 extern ProcessState process_state __attribute__((visibility("hidden")));
 
+// Call after a change to settings.session, for the programs that this process starts.
+void process_pass_session_on(void);
+
+// Says in one line for the whole run that this process is not being recorded. The parts of the reason end with NULL.
+void process_say_unrecorded(const char *const *reason);
+
+// The same, when a message or the memory to share was refused with this errno. Also leaves a gap.
+void process_note_refusal(const char *action, int error);
+
 // Joins the recorder if this process has not yet. Returns NULL when it cannot.
 SharedProcess *process_join(void);
 
@@ -58,6 +67,13 @@ bool process_is_vfork_child(void);
 
 // Leaves the run for good, with the programs that this process starts: the library makes no more system calls.
 void process_withdraw(void);
+
+// Leaves a gap and returns true if the thread has got a seccomp filter by a raw system call. The caller must then make
+// no system call. It reads a file of /proc, so it is for rare events.
+bool process_leave_if_filtered(void);
+
+// Call when the process is about to end. If the recorder could be killed with it, waits for the recording to end first.
+void process_wait_for_recording(void);
 
 // Called as the process exits, by exit or by _exit.
 void process_leave(void);

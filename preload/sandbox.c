@@ -6,14 +6,6 @@
 #include "common/system.h"
 #include "preload/process.h"
 
-static const int NEEDED_CALLS[] = {
-    SYS_clock_gettime, SYS_close,       SYS_connect, SYS_faccessat,  SYS_fcntl,          SYS_fstat,   SYS_ftruncate,
-    SYS_futex,         SYS_getpeername, SYS_getpid,  SYS_getppid,    SYS_getsockopt,     SYS_gettid,  SYS_madvise,
-    SYS_memfd_create,  SYS_mmap,        SYS_munmap,  SYS_nanosleep,  SYS_newfstatat,     SYS_openat,  SYS_ppoll,
-    SYS_prctl,         SYS_prlimit64,   SYS_read,    SYS_readlinkat, SYS_rt_sigprocmask, SYS_sendmsg, SYS_sendto,
-    SYS_sigaltstack,   SYS_socket,      SYS_write,
-};
-
 static bool holds(const struct sock_filter *jump, uint32_t value) {
   switch (BPF_OP(jump->code)) {
   case BPF_JEQ:
@@ -49,8 +41,26 @@ static bool may_kill(const struct sock_fprog *filter, int number) {
 
 void sandbox_note_filter(const struct sock_fprog *filter) {
   bool is_deadly = !filter;
-  for (size_t i = 0; !is_deadly && i < sizeof NEEDED_CALLS / sizeof *NEEDED_CALLS; i++)
-    is_deadly = may_kill(filter, NEEDED_CALLS[i]);
-  if (is_deadly)
+  for (const SystemCall *call = SYSTEM_CALLS; !is_deadly && call < SYSTEM_CALLS + SYSTEM_CALL_COUNT; call++)
+    is_deadly = call->user == CALL_LIBRARY && may_kill(filter, call->number);
+  if (is_deadly) {
     process_withdraw();
+  } else if (settings.is_recorded && settings.session.safe_filters != SOME_FILTERS && !process_is_vfork_child()) {
+    // Its children then need not try the calls, for which they would need clone.
+    settings.session.safe_filters++;
+    process_pass_session_on();
+  }
+}
+
+const SystemCall *sandbox_find_denied_call(unsigned users) {
+  uint64_t filters = seccomp_filter_count();
+  bool is_known = !filters || (filters == settings.session.safe_filters && filters != SOME_FILTERS);
+  settings.session.safe_filters = filters;
+  return is_known || settings.is_emulated ? NULL : system_calls_try(users);
+}
+
+bool sandbox_has_unseen_filter(void) {
+  uint64_t filters = seccomp_filter_count();
+  // A process that has lost /proc since, or a kernel that does not count, tells only whether there is any.
+  return filters == SOME_FILTERS ? !settings.session.safe_filters : filters > settings.session.safe_filters;
 }

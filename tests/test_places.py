@@ -8,6 +8,7 @@ import pytest
 
 from harness import truths
 from planted import assert_found, assert_same_length, built, planted_blocks
+from sandboxes import container
 
 STEPS = ["nap:100", "compute:100"]
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
@@ -79,10 +80,7 @@ def test_on_one_core(lab):
 
 
 def in_namespace(lab, *command, **options):
-    unshare = ["unshare", "--user", "--map-current-user", "--pid", "--fork", "--mount-proc"]
-    if lab.run(*unshare, "true", watched=False).returncode:
-        pytest.skip("an ordinary user cannot make namespaces here")
-    return lab.record(*unshare, *command, **options)
+    return lab.record(*container(lab), *command, **options)
 
 
 def test_as_pid_1_the_recording_is_whole(lab):

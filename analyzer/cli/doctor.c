@@ -9,6 +9,7 @@
 #include "common/settings.h"
 #include "record/control.h"
 #include "record/launch.h"
+#include "record/watch/yama.h"
 #include "recording/reader.h"
 
 // What a trial's recording holds.
@@ -114,6 +115,10 @@ int doctor_main(Arguments *arguments) {
   bool is_well = true;
   for (size_t i = 0; i < G_N_ELEMENTS(TRIALS); i++)
     is_well &= try(&TRIALS[i]);
+  if (yama_needs_naming())
+    printf("\nA program that calls prctl(PR_SET_PTRACER) keeps only the stacks of blocking calls here.\n"
+           "     In such a case %s.\n     %s\n",
+           yama_obstacle(true)->why, yama_obstacle(true)->remedy);
   if (access(".", W_OK) < 0)
     printf("\nThis folder is read-only, so recordings go to %s. %s chooses another place.\n", g_get_tmp_dir(),
            SETTING_OUTPUT);

@@ -1,9 +1,11 @@
+#include <errno.h>
 #include <unistd.h>
 
 #include "cli/commands.h"
 #include "cli/input.h"
 #include "cli/messages.h"
 #include "cli/supervise.h"
+#include "common/session.h"
 #include "model/model.h"
 #include "reports/text.h"
 
@@ -39,6 +41,14 @@ static int status_of_failed_launch(const char *program) {
   return strchr(program, '/') && g_file_test(program, G_FILE_TEST_EXISTS) ? EXIT_NOT_EXECUTABLE : EXIT_NOT_FOUND;
 }
 
+// As under LD_PRELOAD, a server must start in a sandbox that rules a recording out. Returns only when it cannot.
+static void run_unrecorded(char **program, const GError *cause) {
+  say("nothing is being recorded: %s", cause->message);
+  g_setenv(SESSION_VARIABLE, SESSION_OVER, true);
+  execvp(program[0], program);
+  say("cannot run %s: %s", program[0], g_strerror(errno));
+}
+
 int run_main(Arguments *arguments) {
   g_autoptr(GError) error = NULL;
   if (!arguments->program)
@@ -49,7 +59,10 @@ int run_main(Arguments *arguments) {
   g_auto(Launch) launch = {0};
   int wait_status;
   if (!supervise(&launch, arguments->program, &wait_status, &error)) {
-    say("%s", error->message);
+    if (error->domain == LAUNCH_ERROR)
+      run_unrecorded(arguments->program, error);
+    else
+      say("%s", error->message);
     return status_of_failed_launch(arguments->program[0]);
   }
   print_summary(arguments, launch.recording);

@@ -12,12 +12,18 @@
 #include "common/environment.h"
 #include "common/settings.h"
 #include "common/start.h"
+#include "common/system_calls.h"
 #include "record/control.h"
 #include "record/outputs.h"
 
 static bool fail(GError **error, int number, const char *action, const char *object) {
   g_set_error(error, G_FILE_ERROR, g_file_error_from_errno(number), "cannot %s %s: %s", action, object,
               g_strerror(number));
+  return false;
+}
+
+static bool rule_out(GError **error, StartFailure failure) {
+  g_set_error(error, LAUNCH_ERROR, 0, "cannot %s: %s", failure.action, g_strerror(failure.error));
   return false;
 }
 
@@ -74,14 +80,18 @@ static bool start_session(Launch *launch, Session *session, const char *self, co
   g_autoptr(GString) literal = g_string_new(launch->recording);
   g_string_replace(literal, "%", "%%", 0);
   g_setenv(SETTING_OUTPUT, literal->str, true);
-  int result = start_recorder(session, self, threshold_ns, launch->pid, name);
-  if (result < 0)
-    return fail(error, -result, "start the recorder", self);
+  session->threshold_ns = threshold_ns;
+  session->first_pid = (uint64_t)launch->pid;
+  StartFailure failure = start_recorder(session, self, name);
+  if (failure.error)
+    return rule_out(error, failure);
   launch->control = g_strdup_printf("%" PRIx64, session->address);
   // Once it has answered, the file at the path is this run's, and the command's first block will be sampled.
   recorder_catch_up(launch->control);
-  return session_send(session, MESSAGE_CATCH_UP, 0, "", NO_ATTACHMENT) == 0 ||
-         fail(error, EIO, "record to", launch->recording);
+  int result = session_send(session, MESSAGE_CATCH_UP, 0, "", NO_ATTACHMENT);
+  if (result == -ECONNREFUSED)
+    return fail(error, EIO, "record to", launch->recording);
+  return result == 0 || rule_out(error, (StartFailure){"reach the recorder's AF_UNIX socket", -result});
 }
 
 static bool release_command(int channel, const Session *session, const char *program, GError **error) {
@@ -102,6 +112,12 @@ bool launch_start(Launch *launch, char **command, GError **error) {
     return false;
   if (!program)
     return fail(error, g_file_test(command[0], G_FILE_TEST_EXISTS) ? EACCES : ENOENT, "run", command[0]);
+  Session session = {.safe_filters = seccomp_filter_count()};
+  const SystemCall *denied = session.safe_filters ? system_calls_try(CALL_LIBRARY | CALL_RECORDER) : NULL;
+  if (denied) {
+    g_set_error(error, LAUNCH_ERROR, 0, "%s%s", system_call_denial(denied), denied->name);
+    return false;
+  }
   char name[PROGRAM_NAME_SIZE];
   program_name(name, command);
   if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, channel) < 0)
@@ -112,7 +128,6 @@ bool launch_start(Launch *launch, char **command, GError **error) {
     become_command(channel[1], command, library, name);
   }
   close(channel[1]);
-  Session session;
   bool is_started = launch->pid < 0 ? fail(error, errno, "run", command[0])
                                     : start_session(launch, &session, self, name, error) &&
                                           release_command(channel[0], &session, command[0], error);

@@ -11,6 +11,9 @@ typedef struct {
   char *control;   // the recorder's address
 } Launch;
 
+// The domain of the errors by which this place, and no mistake of the user's, rules out a recording.
+#define LAUNCH_ERROR g_quark_from_static_string("loopspy-launch")
+
 // Fails when the library is missing, the recording cannot be made or the command cannot be run.
 bool launch_start(Launch *launch, char **command, GError **error);
 void launch_clear(Launch *launch);

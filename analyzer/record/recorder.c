@@ -15,10 +15,9 @@
 #include "common/system.h"
 #include "record/outputs.h"
 #include "record/scribe/scribe.h"
+#include "record/watch/init_tracer.h"
 #include "record/watch/rights.h"
 #include "record/watch/run.h"
-
-enum { LISTENER_FD = 3 };
 
 static void point_at_null(int fd) {
   int null_fd = open("/dev/null", O_RDWR);
@@ -29,9 +28,8 @@ static void point_at_null(int fd) {
 }
 
 // No pipeline or daemon may be left waiting on the recorder. stderr is kept until the settings have been read.
-static void let_go_of_the_host(int listener) {
-  dup2(listener, LISTENER_FD);
-  closefrom(LISTENER_FD + 1);
+static void let_go_of_the_host(void) {
+  closefrom(SESSION_LAST_FD + 1);
   point_at_null(STDIN_FILENO);
   point_at_null(STDOUT_FILENO);
   if (fcntl(STDERR_FILENO, F_GETFD) < 0)
@@ -75,14 +73,15 @@ static void start_recording(const RecorderClient *client, const Session *session
 
 int recorder_main(int argc, char **argv, const RecorderClient *client) {
   Session session;
-  if (argc != 3 || !session_parse(&session, g_getenv(SESSION_VARIABLE))) {
+  if (argc != 2 || !session_parse(&session, g_getenv(SESSION_VARIABLE))) {
     g_printerr("loopspy: the library starts the recorder by itself; to record, use `loopspy run -- COMMAND`\n");
     return 2;
   }
-  pid_t first_pid = (pid_t)strtol(argv[1], NULL, 10);
-  const char *program = argv[2];
-  let_go_of_the_host((int)strtol(argv[0], NULL, 10));
+  pid_t first_pid = (pid_t)session.first_pid;
+  const char *program = argv[1];
+  let_go_of_the_host();
   rights_probe();
+  init_tracer_start(&session);
   g_autoptr(GError) error = NULL;
   if (!client->open(client->sink.context, outputs_open(program, first_pid), &error)) {
     g_printerr("loopspy: nothing is being recorded: %s\n", error->message);
@@ -92,7 +91,7 @@ int recorder_main(int argc, char **argv, const RecorderClient *client) {
   start_recording(client, &session, program);
   int has_stayed G_GNUC_UNUSED = chdir("/"); // or the host's first folder could never be unmounted
   ask_to_wake_promptly();
-  run_watch(&session, LISTENER_FD, first_pid, program);
+  run_watch(&session, program);
   scribe_finish();
   return 0;
 }

@@ -1,12 +1,12 @@
 #include "preload/pool/pool.h"
 
 #include <errno.h>
-#include <sys/mman.h>
 
 #include "common/system.h"
 #include "preload/pool/discovery.h"
 #include "preload/pool/signature.h"
 #include "preload/pool/submitter.h"
+#include "preload/wipe.h"
 
 Pool pool;
 __thread Extent pool_watched;
@@ -28,8 +28,7 @@ static void prepare(void *memory) {
 }
 
 static SharedPool *share(void) {
-  if (!settings.is_recorded || process_is_vfork_child() ||
-      SYSTEM_CALL(madvise, &pool, sizeof pool, MADV_WIPEONFORK) < 0)
+  if (!settings.is_recorded || process_is_vfork_child() || !wipe_on_fork(&pool, sizeof pool))
     return NULL;
   int saved_errno = errno;
   (void)mtx_lock(&pool.lock);

@@ -6,9 +6,11 @@
 #include <unistd.h>
 
 #include "common/system.h"
+#include "common/system_calls.h"
 #include "record/scribe/scribe.h"
 #include "record/watch/rights.h"
 #include "record/watch/watch.h"
+#include "record/watch/yama.h"
 
 enum { MOST_THREADS = 4096 };
 // An exec that has neither failed nor loaded the library by now has started a program without it.
@@ -127,6 +129,19 @@ uint64_t image_throttles(Image *image, uint64_t now_ns) {
   return procfs_throttles(image->quota_fd);
 }
 
+// Reading a link in /proc takes the same rights as tracing, apart from Yama's consent.
+static const YamaObstacle *find_yama_obstacle(const Image *image, Loss loss) {
+  char root[2];
+  target_assume_rights(image->target);
+  bool has_other_rights = readlinkat(image->process_fd, "root", root, sizeof root) > 0;
+  target_restore_rights(image->target);
+  bool may_be_filter = loss == LOSS_RUNNING_STACKS && system_call_is_denied(SYS_ptrace);
+  bool is_only_a_guess = yama_needs_naming() && !image->member->has_own_tracer;
+  if (loss == LOSS_TO_DEBUGGER || !image->tracer || !has_other_rights || (may_be_filter && is_only_a_guess))
+    return NULL;
+  return yama_obstacle(image->member->has_own_tracer);
+}
+
 void image_note_loss(Image *image, Loss loss, int error) {
   static const char PERMIT[] = "Give the recorder CAP_SYS_PTRACE (docker run --cap-add SYS_PTRACE). `loopspy doctor` "
                                "shows what stands in the way.";
@@ -148,9 +163,13 @@ void image_note_loss(Image *image, Loss loss, int error) {
   image->said_gaps |= 1U << loss;
   GapRecord gap = GAPS[loss];
   gap.process = account_name(image->account);
+  const YamaObstacle *yama = find_yama_obstacle(image, loss);
   if (loss == LOSS_RUNNING_STACKS && rights()->stop_barred) {
     gap.why = rights()->stop_barred;
     gap.remedy = rights()->stop_remedy;
+  } else if (yama) {
+    gap.why = yama->why;
+    gap.remedy = yama->remedy;
   }
   scribe_post_gap(&gap);
 }

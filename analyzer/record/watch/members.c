@@ -28,7 +28,16 @@ guint members_count(void) {
   return g_hash_table_size(members);
 }
 
-static void note_end(Member *member) {
+guint members_alive(void) {
+  guint count = 0;
+  GHashTableIter each;
+  g_hash_table_iter_init(&each, members);
+  for (const Member *member; g_hash_table_iter_next(&each, NULL, (void **)&member);)
+    count += !member->has_ended;
+  return count;
+}
+
+void members_note_end(Member *member) {
   member->has_ended = has_ended_members = true;
 }
 
@@ -42,19 +51,19 @@ Member *members_add(pid_t pid, pid_t parent_pid) {
   if (pidfd >= 0)
     epoll_ctl(epoll_fd, EPOLL_CTL_ADD, member->pidfd, &(struct epoll_event){EPOLLIN | EPOLLONESHOT, {.ptr = member}});
   else if (pidfd == -ESRCH || pidfd == -EINVAL || pidfd == -ENOENT)
-    note_end(member);
+    members_note_end(member);
   g_hash_table_insert(members, GINT_TO_POINTER(pid), member);
   return member;
 }
 
 void members_note_ends(bool is_thorough) {
   for (struct epoll_event event; epoll_wait(epoll_fd, &event, 1, 0) == 1;)
-    note_end(event.data.ptr);
+    members_note_end(event.data.ptr);
   GHashTableIter each;
   g_hash_table_iter_init(&each, members);
   for (Member *member; is_thorough && g_hash_table_iter_next(&each, NULL, (void **)&member);)
     if (member->pidfd < 0 && kill(member->pid, 0) < 0 && errno == ESRCH)
-      note_end(member);
+      members_note_end(member);
 }
 
 bool members_have_ended(void) {

@@ -11,6 +11,7 @@ typedef struct {
   pid_t parent_pid;
   int pidfd; // -1 when there is none
   bool has_ended;
+  bool has_own_tracer; // for Yama
   uint64_t born_ns;
   char program[64];
   struct Image *image; // NULL until it shows a loop or a pool
@@ -22,7 +23,9 @@ int members_prepare(void);
 Member *members_find(pid_t pid);
 Member *members_add(pid_t pid, pid_t parent_pid);
 guint members_count(void);
+guint members_alive(void); // of those, the ones not known to have ended
 
+void members_note_end(Member *member);
 // Sets has_ended. `is_thorough` also asks after those that have no pidfd.
 void members_note_ends(bool is_thorough);
 bool members_have_ended(void);

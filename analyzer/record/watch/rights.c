@@ -3,28 +3,13 @@
 #include <glib.h>
 #include <signal.h>
 #include <stdio.h>
-#include <sys/prctl.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #include "common/settings.h"
 #include "common/system.h"
+#include "common/system_calls.h"
+#include "stacks/native/rights.h"
 
 static Rights probed;
-
-// The arguments name no process, so only the filter is tried.
-static bool survives(long syscall_number) {
-  if (prctl(PR_GET_SECCOMP) == 0)
-    return true;
-  pid_t child = fork();
-  if (child == 0) {
-    prctl(PR_SET_DUMPABLE, 0);
-    raw_syscall6(syscall_number, -1, 0, 0, 0, 0, 0);
-    _exit(0);
-  }
-  int status = 0;
-  return child > 0 && waitpid(child, &status, 0) == child && WIFEXITED(status);
-}
 
 static bool is_turned_off(void) {
   const char *value = g_getenv(SETTING_PTRACE);
@@ -34,8 +19,17 @@ static bool is_turned_off(void) {
   return is_off;
 }
 
+static bool survives(long number) {
+  return !system_call_is_fatal(number);
+}
+
 void rights_probe(void) {
   (void)signal(SIGCHLD, SIG_DFL); // the host may have ignored it, and neither children nor stops could be waited for
+  if (seccomp_filter_count())
+    system_calls_try(CALL_EXTRA);
+  if (!survives(SYS_setgroups) || !survives(SYS_setresuid) || !survives(SYS_setresgid) || !survives(SYS_setfsuid) ||
+      !survives(SYS_setfsgid))
+    rights_keep_own_ids();
   probed.may_read = survives(SYS_process_vm_readv);
   probed.may_set_slice = survives(SYS_sched_setattr);
   if (is_turned_off()) {

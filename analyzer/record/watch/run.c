@@ -2,13 +2,16 @@
 
 #include <poll.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "common/system.h"
+#include "common/system_calls.h"
 #include "common/text.h"
 #include "record/outputs.h"
 #include "record/scribe/scribe.h"
 #include "record/watch/inbox.h"
+#include "record/watch/init_tracer.h"
 #include "record/watch/programs.h"
 #include "record/watch/stop.h"
 #include "record/watch/watch.h"
@@ -26,6 +29,7 @@ static struct {
   uint64_t last_end_ns;
   uint64_t stay_until_ns;
   bool is_told_to_finish;
+  bool has_lost_process;
   GArray *readers; // connections
 } run;
 
@@ -72,6 +76,24 @@ static void note_unwatched(const Message *message) {
                                "Raise the limits on open files and file size (ulimit -n, ulimit -f)."});
 }
 
+static void note_filtered(const Message *message) {
+  const SystemCall *call = &SYSTEM_CALLS[(size_t)message->subject % SYSTEM_CALL_COUNT];
+  g_autofree char *what = g_strdup_printf("%s was not watched", message->name);
+  g_autofree char *why = g_strconcat(system_call_denial(call), call->name, NULL);
+  // Its children are not watched either, so --process must not rule the gap out by its name.
+  scribe_post_gap(&(GapRecord){GAP_LOOPS, NULL, what, why, "Allow that system call for the recording."});
+}
+
+static void check_for_lost_process(void) {
+  struct stat flag;
+  if (run.has_lost_process || fstat(FLAG_HAS_LOST_PROCESS, &flag) < 0 || flag.st_size)
+    return;
+  run.has_lost_process = true;
+  scribe_post_gap(&(GapRecord){GAP_LOOPS, NULL, "a process was not watched",
+                               "a seccomp filter, or a lack of fds, kept it from reaching the recorder",
+                               "Allow it AF_UNIX sockets and turn its sandbox off, or raise ulimit -n."});
+}
+
 static void receive_from_member(Member *member, const Letter *letter) {
   const Message *message = &letter->message;
   switch (message->type) {
@@ -109,6 +131,13 @@ static void receive_from_member(Member *member, const Letter *letter) {
                                  "its seccomp filter could kill it for the library's system calls",
                                  "Turn its sandbox off for the recording."});
     break;
+  case MESSAGE_FILTERED:
+    close_image(member);
+    note_filtered(message);
+    break;
+  case MESSAGE_NAMES_TRACER:
+    member->has_own_tracer = true;
+    break;
   case MESSAGE_LOOK:
     if (member->image && message->subject == LOOK_AT_POOLS)
       account_post_look(member->image->account);
@@ -118,15 +147,35 @@ static void receive_from_member(Member *member, const Letter *letter) {
   }
 }
 
-static void receive(Letter *letter) {
-  MessageType type = letter->message.type;
-  if (type != MESSAGE_CATCH_UP && type != MESSAGE_FINISH && type != MESSAGE_INIT_EXITS) {
-    receive_from_member(members_add(letter->pid, letter->message.parent_pid), letter);
-    return;
-  }
-  run.is_told_to_finish |= type == MESSAGE_FINISH || (type == MESSAGE_INIT_EXITS && letter->pid == 1);
+static void keep_waiting(Letter *letter) {
   g_array_append_val(run.readers, letter->connection);
   letter->connection = -1;
+}
+
+// The sender counts as ended, so the recording can end while it waits. With others alive it may be a daemon's parent,
+// which must not be kept; only init's own child waits for them to follow.
+static void receive_ending(Letter *letter) {
+  run.is_told_to_finish |= letter->pid == 1;
+  if (letter->pid == run.first_pid && letter->pid != 1) {
+    Member *member = members_add(letter->pid, letter->message.parent_pid);
+    members_note_ends(true);
+    bool is_last = members_alive() == 1 && monotonic_ns() >= run.stay_until_ns;
+    if (init_tracer_is_attached() || (!is_last && letter->message.parent_pid != 1))
+      return;
+    members_note_end(member);
+  }
+  keep_waiting(letter);
+}
+
+static void receive(Letter *letter) {
+  MessageType type = letter->message.type;
+  run.is_told_to_finish |= type == MESSAGE_FINISH;
+  if (type == MESSAGE_ENDING)
+    receive_ending(letter);
+  else if (type == MESSAGE_CATCH_UP || type == MESSAGE_FINISH)
+    keep_waiting(letter);
+  else
+    receive_from_member(members_add(letter->pid, letter->message.parent_pid), letter);
 }
 
 static void bury(Member *member) {
@@ -173,17 +222,20 @@ static bool take_news(const struct pollfd sources[SOURCE_COUNT], bool is_checkpo
   return true;
 }
 
-void run_watch(const Session *session, int listener, pid_t first_pid, const char *first_name) {
-  struct pollfd sources[SOURCE_COUNT] = {[INBOX] = {inbox_prepare(listener, session->secret), POLLIN, POLLIN},
-                                         [ENDS] = {members_prepare(), POLLIN, 0},
-                                         [STOPS] = {stop_prepare(), POLLIN, 0}};
+void run_watch(const Session *session, const char *first_name) {
+  struct pollfd sources[SOURCE_COUNT] = {
+      [INBOX] = {inbox_prepare(SESSION_LISTENER_FD, session->secret), POLLIN, POLLIN},
+      [ENDS] = {members_prepare(), POLLIN, 0},
+      [STOPS] = {stop_prepare(), POLLIN, 0}};
   watch_set_threshold(session->threshold_ns);
-  run.first_pid = first_pid;
+  run.first_pid = (pid_t)session->first_pid;
   run.readers = g_array_new(false, false, sizeof(int));
-  set_program(members_add(first_pid, 0), first_name);
+  set_program(members_add(run.first_pid, 0), first_name);
   for (uint64_t checkpoint_ns = monotonic_ns() + CHECKPOINT_PERIOD_NS;;) {
     bool is_checkpoint = monotonic_ns() >= checkpoint_ns;
     bool is_up_to_date = take_news(sources, is_checkpoint);
+    if (is_checkpoint || run.readers->len)
+      check_for_lost_process();
     uint64_t now_ns = monotonic_ns();
     if (run.is_told_to_finish || (is_up_to_date && !members_count() && now_ns >= run.stay_until_ns))
       break;
@@ -198,6 +250,7 @@ void run_watch(const Session *session, int listener, pid_t first_pid, const char
     uint64_t check_ns = stop_is_pending() || !members_count() ? now_ns + STOP_CHECK_NS : checkpoint_ns;
     sleep_until(sources, MIN(MIN(due_ns, answer_ns), MIN(check_ns, checkpoint_ns)));
   }
+  check_for_lost_process();
   if (run.has_first_ended)
     images_note_survivors();
   members_remove(true, bury);

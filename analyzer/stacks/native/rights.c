@@ -16,6 +16,7 @@ typedef struct {
   bool may_trace_all;
 } OwnRights;
 
+static bool keeps_own_ids;
 static _Thread_local unsigned tracing_depth;
 static _Thread_local bool switched_for_tracing;
 static _Thread_local bool switched_for_files;
@@ -59,12 +60,20 @@ bool identity_parse(const char *status, Identity *identity) {
   return true;
 }
 
+void rights_keep_own_ids(void) {
+  keeps_own_ids = true;
+}
+
 bool rights_are_root(void) {
   return own_rights()->identity.uid == 0;
 }
 
+bool rights_may_trace_all(void) {
+  return own_rights()->may_trace_all;
+}
+
 bool rights_needed_to_trace(void) {
-  return rights_are_root() && !own_rights()->may_trace_all;
+  return rights_are_root() && !rights_may_trace_all();
 }
 
 static bool is_another_user(const Identity *identity) {
@@ -76,7 +85,7 @@ static void take_groups(const Identity *identity) {
 }
 
 void rights_begin_tracing(const Identity *identity) {
-  if (tracing_depth++ || !is_another_user(identity))
+  if (tracing_depth++ || keeps_own_ids || !is_another_user(identity))
     return;
   int saved_errno = errno;
   take_groups(identity);
@@ -102,6 +111,8 @@ void rights_end_tracing(void) {
 bool rights_begin_files(const Identity *identity) {
   if (!is_another_user(identity))
     return true;
+  if (keeps_own_ids)
+    return false;
   if (!switched_for_tracing) {
     take_groups(identity);
     setfsgid(identity->gid);

@@ -17,7 +17,11 @@ typedef struct {
 // Reads the effective ids from the text of /proc/PID/status.
 bool identity_parse(const char *status, Identity *identity);
 
+// For a recorder whose seccomp filter would kill it for a change of ids. Call it before any thread has started.
+void rights_keep_own_ids(void);
+
 bool rights_are_root(void);
+bool rights_may_trace_all(void); // CAP_SYS_PTRACE
 // Whether tracing another user's process takes that user's ids: true of root without CAP_SYS_PTRACE.
 bool rights_needed_to_trace(void);
 
