@@ -11,6 +11,8 @@ COMMAND_LIBS := $(shell pkg-config --libs $(filter-out capstone,$(PACKAGES)) 2>/
 # Hooks publish their frame pointer, and C++ exceptions and pthread_cancel unwind through them.
 LIBRARY_FLAGS := -fPIC -fvisibility=hidden -fno-plt -fno-omit-frame-pointer -fasynchronous-unwind-tables \
                  -ftls-model=initial-exec -U_FORTIFY_SOURCE
+# Without -Bsymbolic-functions, a call to one of its own hooks would reach a program's function of the same name.
+LIBRARY_LINKING := -Bsymbolic-functions,-z,now,-z,defs,-z,nodelete,--version-script=preload/versions.map
 
 COMMON_SOURCES := $(wildcard common/*.c)
 LIBRARY_SOURCES := $(wildcard preload/*.c preload/*/*.c) $(COMMON_SOURCES)
@@ -23,12 +25,12 @@ COMMAND_OBJECTS := $(COMMAND_SOURCES:%.c=$(BUILD)/command/%.o)
 all: $(BUILD)/libloopspy.so $(BUILD)/loopspy
 
 $(BUILD)/libloopspy.so: $(LIBRARY_OBJECTS)
-	$(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,-z,now,-z,defs,-z,nodelete,--version-script=preload/versions.map -o $@ $^
+	$(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,$(LIBRARY_LINKING) -o $@ $^
 
 $(BUILD)/loopspy: $(COMMAND_OBJECTS)
 	$(CC) $(CFLAGS) $(SANITIZE) $(LDFLAGS) -o $@ $^ $(COMMAND_LIBS)
 
-$(BUILD)/library/%.o: %.c
+$(BUILD)/library/%.o: %.c Makefile
 	@mkdir -p $(@D)
 	$(CC) $(LANGUAGE) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) $(LIBRARY_FLAGS) -MMD -MP -c -o $@ $<
 

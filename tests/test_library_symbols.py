@@ -14,7 +14,7 @@ IMPORTS = {
     "the compiler's own": "_ITM_* __cxa_finalize __gmon_start__ __stack_chk_fail __errno_location",
     "pure": """memchr memcmp memcpy memmove memset strcasecmp strchr strcmp strcspn strlen strncasecmp strncmp strnlen
                strpbrk strrchr strspn strstr strtoull __isoc23_strtoull inet_ntop snprintf""",
-    "system calls": "clock_gettime clone getpid madvise mmap munmap",
+    "system calls": "clock_gettime getpid madvise mmap munmap",
     "finding what is hooked": "_dl_find_object dlerror dlopen dlsym dlvsym",
     "start and exit": """__cxa_atexit __environ environ __libc_stack_end __register_atfork getauxval
                          gnu_get_libc_version realpath strerror""",
@@ -63,3 +63,11 @@ def test_exports_only_hooks():
     glibc = symbols(output("cc", "-print-file-name=libc.so.6").strip(), "--defined-only")
     assert "epoll_wait" in exports
     assert unlisted(exports - glibc, EXPORTS) == []
+
+
+def test_calls_its_own_hooks_directly():
+    """Through the loader, such a call would reach a program's own function of that name."""
+    relocations = output("objdump", "--dynamic-reloc", LIBRARY)
+    looked_up = set(re.findall(r"^[0-9a-f]+ +R_\w+ +(\w+)", relocations, re.MULTILINE))
+    assert "dlsym" in looked_up
+    assert looked_up & symbols(LIBRARY, "--defined-only") == set()

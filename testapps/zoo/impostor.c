@@ -23,6 +23,7 @@ IMITATE(Py_IsInitialized)
 IMITATE(Py_BytesMain)
 IMITATE(JLI_Launch)
 IMITATE(__lsan_do_leak_check)
+IMITATE(clone) // libc's, and an everyday name for a function
 
 #ifdef WITH_DATA
 int v8_major __asm__("_ZN2v88internal7Version6major_E") = 11;

@@ -16,5 +16,5 @@ echo "timeout: $?"
 env -i ONLY=this env
 ls /proc/self/fd
 ./absent
-trap 'echo done >&2; exit 3' USR1
+trap 'echo "done" >&2; exit 3' USR1
 kill -USR1 $$
