@@ -149,7 +149,9 @@ Account *account_open(Target *target, Tracer *tracer, SharedProcess *shared, con
   account->id = -1;
   account->journals = g_ptr_array_new();
   scribe_post(start, account, NULL, 0);
-  raw_waits_follow(target_pid(target), name);
+  // A known runtime waits through libc. Any other loop in its process is a helper's.
+  if (!runtime)
+    raw_waits_follow(target_pid(target), name);
   return account;
 }
 

@@ -17,6 +17,7 @@ enum { MOST_THREADS = 64 }; // the oldest
 
 typedef struct {
   pid_t pid;
+  int folder_fd; // in /proc, from the first look on, as the pid may be used again
   char *name;
   uint64_t pause_ns;
   uint64_t due_ns;
@@ -26,6 +27,7 @@ static GHashTable *followed; // by pid
 static uint64_t next_look_ns = UINT64_MAX;
 
 static void free_followed(void *process) {
+  SYSTEM_CALL(close, ((Followed *)process)->folder_fd);
   g_free(((Followed *)process)->name);
   g_free(process);
 }
@@ -39,7 +41,7 @@ static void add(void *process, void *unused) {
 }
 
 void raw_waits_follow(pid_t pid, const char *name) {
-  Followed process = {pid, g_strdup(name), FIRST_PAUSE_NS, monotonic_ns() + FIRST_PAUSE_NS};
+  Followed process = {pid, -1, g_strdup(name), FIRST_PAUSE_NS, monotonic_ns() + FIRST_PAUSE_NS};
   scribe_post(add, g_memdup2(&process, sizeof process), NULL, 0);
 }
 
@@ -52,31 +54,36 @@ static bool waits_outside_libc(const ProcThread *thread) {
          !g_regex_match_simple("/(libc[.-]|libloopspy|valgrind/)", code.path, G_REGEX_RAW, 0);
 }
 
+static void send_gap(const Followed *process, Target *target) {
+  target_assume_rights(target);
+  int program = openat(process->folder_fd, "exe", O_RDONLY | O_CLOEXEC);
+  target_restore_rights(target);
+  if (!programs_is_known_to_avoid_libc(program))
+    scribe_send_gap(&(GapRecord){GAP_LOOPS, process->name, "an event loop was not watched",
+                                 "it waits on epoll by a system call of its own, which no preload can see",
+                                 "Build the program to wait through libc."});
+  SYSTEM_CALL(close, program);
+}
+
 // Returns whether to look again.
-static bool look_at(const Followed *process) {
-  g_autofree char *folder = g_strdup_printf("/proc/%d", process->pid);
-  g_autofree char *tasks_folder = g_strconcat(folder, "/task", NULL);
+static bool look_at(Followed *process) {
+  if (process->folder_fd < 0) {
+    g_autofree char *folder = g_strdup_printf("/proc/%d", process->pid);
+    process->folder_fd = open(folder, O_PATH | O_CLOEXEC);
+  }
+  g_autofree char *tasks_folder = g_strdup_printf("/proc/self/fd/%d/task", process->folder_fd);
   g_autoptr(GDir) tasks = g_dir_open(tasks_folder, 0, NULL);
   if (!tasks)
     return false;
-  ProcThread thread = {.target = target_open(process->pid), .process_fd = open(folder, O_PATH | O_CLOEXEC)};
+  ProcThread thread = {.target = target_open(process->pid), .process_fd = process->folder_fd};
   bool is_found = false;
   const char *task = NULL;
   for (int count = 0; !is_found && count < MOST_THREADS && (task = g_dir_read_name(tasks)); count++) {
     thread.tid = (pid_t)strtol(task, NULL, 10);
     is_found = waits_outside_libc(&thread);
   }
-  if (is_found) {
-    target_assume_rights(thread.target);
-    int program = openat(thread.process_fd, "exe", O_RDONLY | O_CLOEXEC);
-    target_restore_rights(thread.target);
-    if (!programs_is_known_to_avoid_libc(program))
-      scribe_send_gap(&(GapRecord){GAP_LOOPS, process->name, "an event loop was not watched",
-                                   "it waits on epoll by a system call of its own, which no preload can see",
-                                   "Build the program to wait through libc."});
-    SYSTEM_CALL(close, program);
-  }
-  SYSTEM_CALL(close, thread.process_fd);
+  if (is_found)
+    send_gap(process, thread.target);
   target_unref(thread.target);
   return !is_found;
 }
