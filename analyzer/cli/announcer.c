@@ -1,9 +1,5 @@
 #include "cli/announcer.h"
 
-#include <poll.h>
-#include <string.h>
-#include <unistd.h>
-
 #include "cli/messages.h"
 #include "common/units.h"
 #include "reports/text.h"
@@ -11,6 +7,7 @@
 
 // A burst of lines, then one for each interval. A hang is said again each time that it has grown by the factor.
 enum { BURST_LINES = 20, LINE_INTERVAL_US = G_USEC_PER_SEC, HANG_GROWTH_FACTOR = 4 };
+enum { MAX_WARNINGS = 8 };
 static const uint64_t SHORTEST_HANG_NS = NS_PER_S / 2;
 
 typedef struct {
@@ -29,6 +26,7 @@ struct Announcer {
   uint64_t unsaid_blocks;
   uint64_t unsaid_max_ns;
   char *why_no_loop;
+  GQueue warnings; // lines that stderr has had no room for
 };
 
 Announcer *announcer_new(const RecorderOutputs *outputs) {
@@ -44,21 +42,25 @@ void announcer_free(Announcer *announcer) {
   g_hash_table_unref(announcer->process_names);
   g_hash_table_unref(announcer->loops);
   g_free(announcer->why_no_loop);
+  g_queue_clear_full(&announcer->warnings, g_free);
   g_free(announcer);
 }
 
 // Frees the line. One that does not fit into a full pipe is lost, as nothing may wait on the host's stderr.
 static void emit(const Announcer *announcer, char *line) {
-  const RecorderOutputs *outputs = &announcer->outputs;
-  bool has_room = poll(&(struct pollfd){.fd = outputs->announce_fd, .events = POLLOUT}, 1, 0) == 1;
-  if (has_room && (!outputs->may_announce || *outputs->may_announce)) {
-    ssize_t written G_GNUC_UNUSED = write(outputs->announce_fd, line, strlen(line));
-  }
+  announcer->outputs.say(line);
   g_free(line);
 }
 
-void announcer_warn(const Announcer *announcer, const GError *error) {
-  emit(announcer, message_line("%s", error->message));
+void announcer_flush(Announcer *announcer) {
+  while (announcer->warnings.length && announcer->outputs.say(g_queue_peek_head(&announcer->warnings)))
+    g_free(g_queue_pop_head(&announcer->warnings));
+}
+
+void announcer_warn(Announcer *announcer, const GError *error) {
+  if (announcer->warnings.length < MAX_WARNINGS)
+    g_queue_push_tail(&announcer->warnings, message_line("%s", error->message));
+  announcer_flush(announcer);
 }
 
 static bool claim_line(Announcer *announcer) {
@@ -128,7 +130,7 @@ static void say_farewell(Announcer *announcer) {
 }
 
 void announcer_take(Announcer *announcer, const Record *record) {
-  if (announcer->outputs.announce_fd < 0)
+  if (!announcer->outputs.announces_blocks)
     return;
   if (record->type == RECORD_RUN) {
     announcer->run.threshold_ns = record->run.threshold_ns;

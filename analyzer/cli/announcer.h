@@ -5,9 +5,10 @@
 
 typedef struct Announcer Announcer;
 
-// With no announce_fd it says nothing.
 Announcer *announcer_new(const RecorderOutputs *outputs);
 void announcer_free(Announcer *announcer);
 
 void announcer_take(Announcer *announcer, const Record *record);
-void announcer_warn(const Announcer *announcer, const GError *error);
+// A warning is said even where blocks are not. If stderr has no room for it, each flush tries again.
+void announcer_warn(Announcer *announcer, const GError *error);
+void announcer_flush(Announcer *announcer);

@@ -7,9 +7,11 @@
 #include "cli/messages.h"
 #include "cli/output.h"
 #include "cli/policy.h"
+#include "cli/rotated.h"
 #include "cli/supervise.h"
 #include "common/settings.h"
 #include "record/control.h"
+#include "recording/joiner.h"
 #include "reports/json.h"
 #include "reports/verdict.h"
 
@@ -80,7 +82,7 @@ static void fit_settings(Arguments *arguments, const Policy *policy) {
     set_duration(arguments, OPTION_INTERVAL, policy_interval_ns(policy));
 }
 
-// Adds the recording to the operands.
+// Adds the recording's files to the operands.
 static bool record_command(Arguments *arguments, const Policy *policy, int *wait_status, GError **error) {
   if (!arguments_read_variables(arguments, error))
     return false;
@@ -91,8 +93,8 @@ static bool record_command(Arguments *arguments, const Policy *policy, int *wait
     return false;
   recorder_catch_up(launch.control);
   recorder_finish(launch.control);
-  g_ptr_array_add(arguments->operands, g_strdup(launch.recording));
-  return true;
+  return rotated_add_run(arguments->operands, launch.recording, launch.control) ||
+         refuse(error, "%s: the recording is incomplete: it could not be written, or was deleted", launch.recording);
 }
 
 // The summary is a courtesy, so failing to write it does not change the verdict.
@@ -113,7 +115,8 @@ static int deliver(const Arguments *arguments, const Verdict *verdict) {
   if (arguments->program)
     putchar('\n');
   verdict_write_text(verdict, stdout);
-  g_autofree char *next_step = arguments->program ? next_step_line(arguments->operands->pdata[0]) : NULL;
+  g_autofree char *next_step =
+      arguments->program ? next_step_line_for((const char *const *)arguments->operands->pdata) : NULL;
   if (next_step)
     printf("\n%s", next_step);
   if (!g_strcmp0(g_getenv("GITHUB_ACTIONS"), "true"))
@@ -139,10 +142,11 @@ static int judge(Arguments *arguments, const Policy *policy) {
   int wait_status = 0;
   if (arguments->program && !record_command(arguments, policy, &wait_status, &error))
     return give_up(error);
-  input_drop_repeats(arguments->operands);
+  rotated_arrange(arguments->operands);
+  g_auto(Joiner) joiner = {0};
   g_autoptr(Gate) gate = gate_new(policy);
   for (char **path = (char **)arguments->operands->pdata; *path; path++)
-    if (!input_read(*path, gate_sink(gate, *path), &error))
+    if (!input_read_file(*path, joiner_sink(&joiner, gate_sink(gate, *path)), &error))
       return give_up(error);
   return deliver(arguments, gate_judge(gate, wait_status));
 }

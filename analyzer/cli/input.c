@@ -1,55 +1,22 @@
 #include "cli/input.h"
 
-#include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "cli/messages.h"
+#include "cli/rotated.h"
 #include "common/units.h"
 #include "record/control.h"
+#include "recording/joiner.h"
 
-// A pipe can be read only once, so it is not looked into.
-static bool peek(const char *path, RunRecord *run) {
-  return g_file_test(path, G_FILE_TEST_IS_REGULAR) && recording_read_header(path, run, NULL);
-}
+// The recorder looks at its path once a second.
+enum { FOLLOW_TRIES = 150, FOLLOW_PAUSE_US = 10000 };
 
 bool input_is_recording(const char *path) {
   RunRecord run;
-  return peek(path, &run);
-}
-
-// What two paths to one run's recording share: a recorder's address is its own, so copies have it too.
-static char *identity_of(const char *path, const struct stat *status) {
-  RunRecord run;
-  if (peek(path, &run) && run.control)
-    return g_strdup_printf("%s %" PRIu64 " %u", run.control, run.started_unix_us, run.part);
-  return g_strdup_printf("%lx %lx", status->st_dev, status->st_ino);
-}
-
-void input_drop_repeats(GPtrArray *paths) {
-  g_autoptr(GHashTable) firsts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-  for (guint i = 0; paths->len > 1 && i < paths->len; i++) {
-    struct stat status, first_status;
-    if (stat(paths->pdata[i], &status) != 0)
-      continue;
-    g_autofree char *identity = identity_of(paths->pdata[i], &status);
-    void *index;
-    if (!g_hash_table_lookup_extended(firsts, identity, NULL, &index)) {
-      g_hash_table_insert(firsts, g_steal_pointer(&identity), GUINT_TO_POINTER(i));
-      continue;
-    }
-    // The smaller may have been copied before the run had ended.
-    void **first = &paths->pdata[GPOINTER_TO_UINT(index)];
-    if (stat(*first, &first_status) == 0 && first_status.st_size < status.st_size) {
-      void *smaller = *first;
-      *first = paths->pdata[i];
-      paths->pdata[i] = smaller;
-    }
-    say("%s is the same run as %s, and is counted once", (char *)paths->pdata[i], (char *)*first);
-    g_ptr_array_remove_index(paths, i--);
-  }
+  return rotated_peek(path, &run);
 }
 
 char *input_find_newest(GError **error) {
@@ -65,7 +32,8 @@ char *input_find_newest(GError **error) {
       continue;
     uint64_t written_ns = (uint64_t)status.st_mtim.tv_sec * NS_PER_S + (uint64_t)status.st_mtim.tv_nsec;
     // One that cannot be read gets its error, rather than being passed over for an older one.
-    if (written_ns >= newest_ns && (g_pattern_match_simple("loopspy-*.jsonl", name) || input_is_recording(name))) {
+    if (written_ns >= newest_ns && (g_pattern_match_simple("loopspy-*.jsonl", name) || input_is_recording(name)) &&
+        !rotated_is_placeholder(name)) {
       g_free(newest);
       newest = g_strdup(name);
       newest_ns = written_ns;
@@ -93,17 +61,35 @@ static void show_progress(void *context, uint64_t read_bytes, uint64_t file_byte
     fprintf(stderr, ", %.0f of %.0f MB", (double)read_bytes / 1e6, (double)file_bytes / 1e6);
 }
 
-bool input_read(const char *path, Sink sink, GError **error) {
-  RunRecord run;
-  recorders_await_starting();
-  if (!strcmp(path, "-"))
-    path = "/dev/stdin";
-  else if (peek(path, &run) && run.control)
-    recorder_catch_up(run.control);
+bool input_read_file(const char *path, Sink sink, GError **error) {
   Progress progress = {g_get_monotonic_time() + PROGRESS_INTERVAL_US, false};
   ReadProgress shown = {show_progress, &progress};
-  bool is_read = recording_read(path, sink, isatty(STDERR_FILENO) ? &shown : NULL, error);
+  bool is_read =
+      recording_read(strcmp(path, "-") ? path : "/dev/stdin", sink, isatty(STDERR_FILENO) ? &shown : NULL, error);
   if (progress.shown)
     fputs("\r\033[K", stderr);
   return is_read;
+}
+
+static bool read_files(GPtrArray *paths, Sink sink, GError **error) {
+  rotated_arrange(paths);
+  g_auto(Joiner) joiner = {0};
+  for (guint i = 0; i < paths->len; i++)
+    if (!input_read_file(paths->pdata[i], joiner_sink(&joiner, sink), error))
+      return false;
+  return true;
+}
+
+bool input_read_alone(const char *path, Sink sink, GError **error) {
+  g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
+  g_ptr_array_add(paths, g_strdup(path));
+  return read_files(paths, sink, error);
+}
+
+bool input_read(const char *path, Sink sink, GError **error) {
+  for (int i = 0; i < FOLLOW_TRIES && !input_is_recording(path); i++)
+    g_usleep(FOLLOW_PAUSE_US);
+  g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
+  rotated_add_run(paths, path, NULL);
+  return read_files(paths, sink, error);
 }

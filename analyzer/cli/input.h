@@ -9,8 +9,10 @@ bool input_is_recording(const char *path);
 // The recording in the current folder that was written last.
 char *input_find_newest(GError **error);
 
-// Has a live recorder bring the file up to date first, and shows progress on a terminal. "-" is standard input.
-bool input_read(const char *path, Sink sink, GError **error);
+// Shows progress on a terminal. "-" is standard input. Pass the paths through rotated_arrange first, and give a
+// joiner's sink.
+bool input_read_file(const char *path, Sink sink, GError **error);
 
-// Keeps one path to each run's recording, and says so of the others.
-void input_drop_repeats(GPtrArray *paths);
+// These two do all of that. The first reads one file, and the second all the files of the run that writes to the path.
+bool input_read_alone(const char *path, Sink sink, GError **error);
+bool input_read(const char *path, Sink sink, GError **error);

@@ -44,7 +44,15 @@ static char *shell_word(const char *text) {
   return g_regex_match_simple("^[\\w./@:+,=-]+\\z", text, G_REGEX_RAW, 0) ? g_strdup(text) : g_shell_quote(text);
 }
 
+char *next_step_line_for(const char *const *files) {
+  g_autoptr(GString) words = g_string_new(NULL);
+  for (; *files; files++) {
+    g_autofree char *word = shell_word(*files);
+    g_string_append_printf(words, " %s", word);
+  }
+  return message_line("to see the whole recording, type: loopspy report%s", words->str);
+}
+
 char *next_step_line(const char *recording) {
-  g_autofree char *word = shell_word(recording);
-  return message_line("to see the whole recording, type: loopspy report %s", word);
+  return next_step_line_for((const char *[]){recording, NULL});
 }

@@ -9,6 +9,8 @@ char *message_line(const char *format, ...) G_GNUC_PRINTF(1, 2);
 
 // The line that a run ends with.
 char *next_step_line(const char *recording);
+// For a recording in several files; the list ends with NULL.
+char *next_step_line_for(const char *const *files);
 
 // Prints a message_line.
 void say(const char *format, ...) G_GNUC_PRINTF(1, 2);

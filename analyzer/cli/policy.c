@@ -32,7 +32,7 @@ Policy policy_of(const Arguments *arguments, GArray *rules) {
 
 static bool read_recording(Side *side, const char *path, const Policy *policy, GError **error) {
   side->gate = gate_new(policy);
-  if (!input_read(path, gate_sink(side->gate, path), error))
+  if (!input_read_alone(path, gate_sink(side->gate, path), error))
     return false;
   side->findings = gate_findings(side->gate);
   return true;

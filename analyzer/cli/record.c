@@ -13,6 +13,7 @@ typedef struct {
   Writer *writer;
   Announcer *announcer;
   Textfile *textfile; // may be NULL
+  bool has_warned_of_textfile;
 } Outlets;
 
 // The host must run whatever its settings are.
@@ -45,35 +46,49 @@ static bool open_outlets(void *context, const RecorderOutputs *outputs, GError *
   return true;
 }
 
+static void pass_to_textfile(void *context, const Record *record) {
+  Outlets *outlets = context;
+  g_autoptr(GError) error = NULL;
+  if (!outlets->textfile || textfile_take(outlets->textfile, record, &error))
+    return;
+  if (!outlets->has_warned_of_textfile)
+    announcer_warn(outlets->announcer, error);
+  outlets->has_warned_of_textfile = true;
+}
+
 static void take_record(void *context, const Record *record) {
   Outlets *outlets = context;
   Sink file = writer_sink(outlets->writer);
   file.take(file.context, record);
   announcer_take(outlets->announcer, record);
-  g_autoptr(GError) error = NULL;
-  if (outlets->textfile && !textfile_take(outlets->textfile, record, &error))
-    announcer_warn(outlets->announcer, error);
+  pass_to_textfile(outlets, record);
 }
 
-static bool flush_outlets(void *context) {
-  static const Record gap = {RECORD_GAP, .gap = {GAP_LOOPS, NULL, "the recording has ended early",
-                                                 "it could not be written", "Make room on its disk."}};
+static void forget(void *context, RecordType type, uint32_t id) {
+  writer_forget(((Outlets *)context)->writer, type, id);
+}
+
+static void flush_outlets(void *context) {
+  static const Record gap = {RECORD_GAP,
+                             .gap = {GAP_LOOPS, NULL, "a part of the recording is lost",
+                                     "it could not be written, or was deleted", "See the program's stderr."}};
   Outlets *outlets = context;
-  bool is_afresh = writer_follow_truncation(outlets->writer);
   g_autoptr(GError) error = NULL;
   if (!writer_flush(outlets->writer, &error)) {
     announcer_warn(outlets->announcer, error);
-    if (outlets->textfile) // a service has no terminal to be told on
-      textfile_take(outlets->textfile, &gap, NULL);
+    pass_to_textfile(outlets, &gap);
   }
-  return (outlets->textfile && textfile_shed(outlets->textfile)) || is_afresh;
+  announcer_flush(outlets->announcer);
+  if (outlets->textfile && textfile_shed(outlets->textfile))
+    writer_restate(outlets->writer, (Sink){pass_to_textfile, outlets});
 }
 
 int record_main(Arguments *arguments) {
   signal(SIGXFSZ, SIG_IGN);
   signal(SIGPIPE, SIG_IGN);
   Outlets outlets = {.arguments = arguments};
-  RecorderClient client = {.open = open_outlets, .sink = {take_record, &outlets}, .flush = flush_outlets};
+  RecorderClient client = {
+      .open = open_outlets, .sink = {take_record, &outlets}, .forget = forget, .flush = flush_outlets};
   int status = recorder_main((int)arguments->operands->len, (char **)arguments->operands->pdata, &client);
   g_clear_pointer(&outlets.writer, writer_close);
   g_clear_pointer(&outlets.announcer, announcer_free);

@@ -5,7 +5,9 @@
 #include "cli/input.h"
 #include "cli/messages.h"
 #include "cli/output.h"
+#include "cli/rotated.h"
 #include "model/model.h"
+#include "recording/joiner.h"
 #include "reports/formats.h"
 #include "reports/text.h"
 
@@ -33,19 +35,23 @@ static Moment moment_of(const Arguments *arguments, OptionId id) {
 static bool add_newest_if_none(GPtrArray *paths, GError **error) {
   if (paths->len)
     return true;
-  char *newest = input_find_newest(error);
+  g_autofree char *newest = input_find_newest(error);
   if (!newest)
     return false;
-  say("reading %s, the newest recording here", newest);
-  g_ptr_array_add(paths, newest);
+  rotated_add_run(paths, newest, NULL);
+  if (paths->len == 1)
+    say("reading %s, the newest recording here", (char *)paths->pdata[0]);
+  else
+    say("reading %s, the newest recording here, with all %u files of its run", newest, paths->len);
   return true;
 }
 
 static bool read_all(Model *model, const char *const *paths, const char *const *debug_dirs, GError **error) {
   g_autoptr(DebugFolders) folders = debug_dirs ? debug_folders_new(debug_dirs) : NULL;
+  g_auto(Joiner) joiner = {0};
   for (; *paths; paths++) {
     DebugFilter filter = {folders, model_sink_for(model, *paths)};
-    if (!input_read(*paths, folders ? debug_filter_sink(&filter) : filter.next, error))
+    if (!input_read_file(*paths, joiner_sink(&joiner, folders ? debug_filter_sink(&filter) : filter.next), error))
       return false;
   }
   const GPtrArray *unmatched = folders ? debug_folders_unmatched(folders) : NULL;
@@ -89,7 +95,7 @@ static bool report(Arguments *arguments, GError **error) {
   const char *const *paths = (const char *const *)arguments->operands->pdata;
   if (!output_may_replace(arguments_text(arguments, OPTION_REPORT_FILE), paths, error))
     return false;
-  input_drop_repeats(arguments->operands);
+  rotated_arrange(arguments->operands);
   g_autoptr(Model) model = model_new(&(ModelOptions){
       .since = moment_of(arguments, OPTION_SINCE),
       .until = moment_of(arguments, OPTION_UNTIL),

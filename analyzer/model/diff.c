@@ -53,10 +53,19 @@ static void add_peaks(GArray *peaks, const Pool *pool) {
   }
 }
 
+static bool is_whole(const Report *report) {
+  for (guint i = 0; i < report->gaps->len; i++) {
+    const Gap *gap = report->gaps->pdata[i];
+    if (gap->kind == GAP_LOOPS && !gap->process)
+      return false;
+  }
+  return report->complete;
+}
+
 FindingSet finding_set_of_report(const Report *report, const Scope *scope, const Loop *loop) {
   const Run *first = report->runs->len ? report->runs->pdata[0] : NULL;
   FindingSet set = {g_ptr_array_new_with_free_func(judged_finding_free), report->threshold_ns,
-                    first ? first->header.directory : NULL, .wall = scope->wall, .is_whole = report->complete};
+                    first ? first->header.directory : NULL, .wall = scope->wall, .is_whole = is_whole(report)};
   for (guint i = 0; i < report->loops->len && !set.has_loop; i++)
     set.has_loop = scope_has_loop(scope, report->loops->pdata[i]);
   set.pools = g_array_new(false, false, sizeof(PoolPeak));

@@ -148,6 +148,15 @@ static GArray *peaks_of(const cJSON *list) {
   return peaks;
 }
 
+static bool is_whole(const cJSON *report) {
+  const cJSON *gap, *summary = member(report, "summary");
+  cJSON_ArrayForEach(gap, member(report, "gaps")) {
+    if (!g_strcmp0(text_at(gap, "kind"), GAP_KIND_NAMES[GAP_LOOPS]) && !text_at(gap, "process"))
+      return false;
+  }
+  return !cJSON_IsFalse(member(summary, "complete")) && !count_at(summary, "omitted_findings");
+}
+
 bool finding_set_of_json(FindingSet *set, const cJSON *report, const Scope *scope, GError **error) {
   uint32_t version = count_at(report, "schema_version");
   if (version > KNOWN_SCHEMA_VERSION) {
@@ -161,12 +170,11 @@ bool finding_set_of_json(FindingSet *set, const cJSON *report, const Scope *scop
     return false;
   }
   const cJSON *summary = member(report, "summary");
-  *set =
-      (FindingSet){.findings = g_ptr_array_new_with_free_func(judged_finding_free),
-                   .wall = scope->wall,
-                   .threshold_ns = duration_at(summary, "threshold_ms"),
-                   .directory = text_at(cJSON_GetArrayItem(member(report, "recordings"), 0), "directory"),
-                   .is_whole = !cJSON_IsFalse(member(summary, "complete")) && !count_at(summary, "omitted_findings")};
+  *set = (FindingSet){.findings = g_ptr_array_new_with_free_func(judged_finding_free),
+                      .wall = scope->wall,
+                      .threshold_ns = duration_at(summary, "threshold_ms"),
+                      .directory = text_at(cJSON_GetArrayItem(member(report, "recordings"), 0), "directory"),
+                      .is_whole = is_whole(report)};
   set->pools = peaks_of(member(report, "threadpools"));
   add_blocks(set, report, scope);
   finding_set_sort(set);

@@ -120,6 +120,21 @@ static void derive_figures(LoopFigures *figures, const Histogram *own_iterations
   figures->own_delay_ns = delay_of(own_iterations, figures->observed_ns);
 }
 
+// How much of this time the recording lacks.
+static uint64_t lost_ns(const RunState *run, uint64_t start_ns, uint64_t end_ns) {
+  g_autoptr(GHashTable) seen = NULL; // each part of a run repeats the latest loss
+  uint64_t sum_ns = 0;
+  for (guint i = 0; i < run->gaps->len; i++) {
+    TimeSpan *lost = &((Record *)run->gaps->pdata[i])->lost;
+    uint64_t from_ns = MAX(lost->start_ns, start_ns), to_ns = MIN(lost->end_ns, end_ns);
+    if (from_ns >= to_ns)
+      continue;
+    seen = seen ?: g_hash_table_new(g_int64_hash, g_int64_equal);
+    sum_ns += g_hash_table_add(seen, &lost->start_ns) ? to_ns - from_ns : 0;
+  }
+  return sum_ns;
+}
+
 static void finish_loop(LoopState *state) {
   Loop *loop = &state->loop;
   const LoopTotals *totals = &state->reported;
@@ -131,7 +146,9 @@ static void finish_loop(LoopState *state) {
   for (uint32_t i = 0; i < loop->utilization.count; i++)
     loop->utilization.points[i].mean = MIN(loop->utilization.points[i].mean, 1);
   loop->figures.busy_ns = totals->busy_ns;
-  loop->figures.observed_ns = MAX(span_ns - MIN(span_ns, totals->not_running_ns), totals->busy_ns);
+  uint64_t unobserved_ns =
+      totals->not_running_ns + lost_ns((const RunState *)loop->process->run, totals->start_ns, totals->end_ns);
+  loop->figures.observed_ns = MAX(span_ns - MIN(span_ns, unobserved_ns), totals->busy_ns);
   loop->figures.iterations = totals->iterations;
   derive_figures(&loop->figures, &totals->own_iterations);
 }

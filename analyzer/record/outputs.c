@@ -1,15 +1,14 @@
 #include "record/outputs.h"
 
-#include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "common/settings.h"
 #include "common/text.h"
+#include "record/host_stderr.h"
 
-static _Atomic bool may_announce = true;
-static RecorderOutputs outputs = {.announce_fd = -1, .may_announce = &may_announce};
+static RecorderOutputs outputs = {.say = host_stderr_write};
 
 static char *default_name(const char *program_name) {
   g_autofree char *program = g_strndup(program_name, strcspn(program_name, " "));
@@ -64,15 +63,11 @@ static bool wants_announcements(void) {
 
 const RecorderOutputs *outputs_open(const char *program_name, pid_t pid) {
   outputs.recording = outputs_recording_path(program_name, pid);
-  if (wants_announcements())
-    outputs.announce_fd = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+  outputs.announces_blocks = wants_announcements();
+  host_stderr_open(pid, outputs.announces_blocks);
   return &outputs;
 }
 
 void outputs_release_pipe(void) {
-  if (outputs.announce_fd < 0 || isatty(outputs.announce_fd))
-    return;
-  may_announce = false;
-  // The number stays taken, so that a late write cannot land in another file.
-  dup2(STDERR_FILENO, outputs.announce_fd);
+  host_stderr_release();
 }

@@ -8,7 +8,7 @@
 // The absolute path that LOOPSPY_OUTPUT, or the default, gives for a run that starts with this process.
 char *outputs_recording_path(const char *program_name, pid_t pid);
 
-// Opens the announcements, as LOOPSPY_ANNOUNCE says. The result lives as long as the recorder.
+// Call it while stderr is still the host's. The result lives as long as the recorder.
 const RecorderOutputs *outputs_open(const char *program_name, pid_t pid);
 // The first process has ended: whoever reads its stderr through a pipe must now see the end of it.
 void outputs_release_pipe(void);

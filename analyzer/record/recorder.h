@@ -6,9 +6,9 @@
 // What the recorder was told at its start.
 typedef struct {
   const char *recording; // the path to write
-  int announce_fd;       // -1 for none. It is the host's stderr, flags and all: poll before a write
-  // Set to false by the recorder when announce_fd may no longer be used.
-  const _Atomic bool *may_announce;
+  bool announces_blocks;
+  // Writes to the host's stderr, and never waits. Returns false when there is no room, or no such stderr any more.
+  bool (*say)(const char *line);
 } RecorderOutputs;
 
 typedef struct {
@@ -16,8 +16,10 @@ typedef struct {
   bool (*open)(void *context, const RecorderOutputs *outputs, GError **error);
   // Takes every record, on one thread. What it has taken is in the file when `flush` returns.
   Sink sink;
-  // Returns true when it has started afresh, and must be told the processes, loops, pools and gaps again.
-  bool (*flush)(void *context);
+  // No more records will refer to this process, loop or pool.
+  void (*forget)(void *context, RecordType type, uint32_t id);
+  // Called about once a second even when there are no records.
+  void (*flush)(void *context);
 } RecorderClient;
 
 // Takes the arguments after `record`. Returns the exit status when the run has ended.

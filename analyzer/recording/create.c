@@ -5,14 +5,20 @@
 #include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 enum { MAX_TRIES = 1000 };
 
 // With O_EXCL, open follows no symlink.
-static int create_only(const char *path) {
-  return open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+int create_only(const char *path) {
+  int fd = open(path, O_WRONLY | O_APPEND | O_CREAT | O_EXCL | O_CLOEXEC, 0400);
+  if (fd >= 0) {
+    flock(fd, LOCK_EX | LOCK_NB);
+    fchmod(fd, 0600);
+  }
+  return fd;
 }
 
 static char *numbered_path(const char *path, unsigned number) {
@@ -20,27 +26,40 @@ static char *numbered_path(const char *path, unsigned number) {
   return g_strdup_printf("%.*s.%u%s", stem, path, number, path + stem);
 }
 
-// Claims a free name before it renames, so that two who do this at once never pick the same.
-static bool move_aside(const char *path) {
+static int create_numbered(const char *path, char **created) {
   for (unsigned number = 1;; number++) {
-    g_autofree char *aside = numbered_path(path, number);
-    int claim = create_only(aside);
-    if (claim < 0 && errno == EEXIST)
-      continue;
-    if (claim < 0)
-      return false;
-    close(claim);
-    if (!rename(path, aside))
-      return true;
-    int reason = errno;
-    unlink(aside);
-    errno = reason;
-    return reason == ENOENT;
+    *created = numbered_path(path, number);
+    int fd = create_only(*created);
+    if (fd >= 0 || errno != EEXIST)
+      return fd;
+    g_free(*created);
   }
 }
 
+int create_beside(const char *path) {
+  g_autofree char *created = NULL;
+  return create_numbered(path, &created);
+}
+
+// Claims a free name before it renames, so that two who do this at once never pick the same.
+static bool move_aside(const char *path) {
+  g_autofree char *aside = NULL;
+  int claim = create_numbered(path, &aside);
+  if (claim < 0)
+    return false;
+  close(claim);
+  if (!rename(path, aside))
+    return true;
+  int reason = errno;
+  unlink(aside);
+  errno = reason;
+  return reason == ENOENT;
+}
+
 static int fail(GError **error, const char *path, const char *reason) {
+  int number = errno;
   g_set_error(error, G_FILE_ERROR, G_FILE_ERROR_FAILED, "cannot create the recording %s: %s", path, reason);
+  errno = number;
   return -1;
 }
 

@@ -256,6 +256,10 @@ static const char *take_record(Decoder *decoder, RecordType type, const cJSON *l
   record.type = type;
   if (!decode_shape(decoder, &RECORD_SHAPES[type], line, &record.run))
     return decoder->fault;
+  const cJSON *seq = cJSON_GetObjectItemCaseSensitive(line, SEQ_KEY);
+  if (seq && !is_whole(seq, MAX_NUMBER))
+    return SEQ_KEY;
+  record.seq = seq ? (uint64_t)seq->valuedouble : 0;
   const char *fault = check_record(decoder, &record);
   if (!fault)
     decoder->sink.take(decoder->sink.context, &record);

@@ -169,7 +169,10 @@ static bool append_record(Encoder *encoder, const Record *record) {
     cJSON_AddStringToObject(line, FORMAT_NAME_KEY, FORMAT_NAME);
     cJSON_AddNumberToObject(line, FORMAT_VERSION_KEY, FORMAT_VERSION);
   }
-  return line_finish(encoder, encode_shape(encoder, &RECORD_SHAPES[record->type], &record->run, line));
+  encode_shape(encoder, &RECORD_SHAPES[record->type], &record->run, line);
+  if (record->seq)
+    cJSON_AddItemToObjectCS(line, SEQ_KEY, json_integer(record->seq));
+  return line_finish(encoder, line);
 }
 
 // Lets the heavier of each two neighbours stand for both.

@@ -135,6 +135,13 @@ bool recording_read(const char *path, Sink sink, const ReadProgress *progress, G
   return read_lines(path, sink, progress, false, error);
 }
 
+bool recording_is_empty(const char *path) {
+  g_autoptr(GError) error = NULL;
+  g_autoptr(Source) source = source_open(path, NULL, &error);
+  Line line;
+  return source && !source_next_line(source, &line, &error) && !error;
+}
+
 static void keep_header(void *context, const Record *record) {
   RunRecord *run = context;
   *run = record->run;

@@ -15,5 +15,8 @@ typedef struct {
 // NULL.
 bool recording_read(const char *path, Sink sink, const ReadProgress *progress, GError **error);
 
+// Whether it has no text at all, plain or gzipped.
+bool recording_is_empty(const char *path);
+
 // Reads only the first record. Its text is interned.
 bool recording_read_header(const char *path, RunRecord *run, GError **error);

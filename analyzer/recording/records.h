@@ -48,7 +48,9 @@ typedef struct {
   uint64_t started_unix_us;
   uint64_t threshold_ns;
   uint32_t cores;
-  uint32_t part; // how often the file has been emptied and begun anew
+  uint32_t part;        // how many files the run had before this one
+  uint64_t earlier_seq; // of the last record that those files were given
+  uint64_t start_ns;    // when this file was begun, if it is not the first
 } RunRecord;
 
 // A process that showed a loop or a pool. Sent before whatever refers to it, and again when it changes.
@@ -218,6 +220,11 @@ typedef struct {
   const char *remedy;
 } GapRecord;
 
+typedef struct {
+  uint64_t start_ns;
+  uint64_t end_ns;
+} TimeSpan;
+
 // Everything up to this time has been sent. One comes every second in which there was anything to send.
 typedef struct {
   uint64_t time_ns;
@@ -251,9 +258,15 @@ typedef struct {
     PoolRecord pool;
     JobsRecord jobs;
     StarvationRecord starvation;
-    GapRecord gap;
+    struct {
+      GapRecord gap;
+      TimeSpan lost; // the time whose records are missing, if the gap is of that kind
+    };
     CheckpointRecord checkpoint;
   };
+  // The writer numbers a run's records from 1, so that one that is in two files is counted once. 0 in a header, and in
+  // a record that only restates what was said before.
+  uint64_t seq;
 } Record;
 
 typedef struct {

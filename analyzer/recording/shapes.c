@@ -44,9 +44,9 @@ static const Shape DISTRIBUTION = SHAPE(T, DISTRIBUTION_FIELDS);
 #undef T
 
 #define T RunRecord
-static const Field RUN_FIELDS[] = {TEXT(version),     TEXT(host),    TEXT(program),
-                                   TEXT(directory),   TEXT(control), U64(started_unix_us),
-                                   U64(threshold_ns), U32(cores),    U32(part)};
+static const Field RUN_FIELDS[] = {TEXT(version), TEXT(host),           TEXT(program),     TEXT(directory),
+                                   TEXT(control), U64(started_unix_us), U64(threshold_ns), U32(cores),
+                                   U32(part),     U64(earlier_seq),     U64(start_ns)};
 #undef T
 
 #define T ProcessRecord
@@ -134,7 +134,10 @@ static const Field STARVATION_FIELDS[] = {U64(id),
 #undef T
 
 #define T GapRecord
-static const Field GAP_FIELDS[] = {ENUM(kind, GAP_KIND_NAMES), TEXT(process), TEXT(what), TEXT(why), TEXT(remedy)};
+#define LOST(member)                                                                                                   \
+  { #member, offsetof(Record, lost.member) - offsetof(Record, gap), .kind = FIELD_U64 }
+static const Field GAP_FIELDS[] = {
+    ENUM(kind, GAP_KIND_NAMES), TEXT(process), TEXT(what), TEXT(why), TEXT(remedy), LOST(start_ns), LOST(end_ns)};
 #undef T
 
 #define T CheckpointRecord

@@ -6,6 +6,7 @@
 #define FORMAT_NAME "loopspy"
 #define FORMAT_NAME_KEY "format"
 #define FORMAT_VERSION_KEY "format_version"
+#define SEQ_KEY "seq"
 enum {
   FORMAT_VERSION = 1,
   MAX_LINE_BYTES = 4 << 20,

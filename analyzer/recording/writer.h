@@ -17,15 +17,17 @@ typedef struct {
 // Creates the file, with mode 0600. What is already at the path is moved aside: run.jsonl becomes run.1.jsonl.
 // Refuses a path that is a symlink or no regular file. From here on the process ignores SIGXFSZ.
 Writer *writer_open(const char *path, const WriterOptions *options, GError **error);
+// Takes one run, its header first.
 Sink writer_sink(Writer *writer);
+// No more records will refer to this process, loop or pool.
+void writer_forget(Writer *writer, RecordType type, uint32_t id);
+// Sends what a sink needs that joins the run now: the processes, loops and pools, the gaps, and what is growing.
+void writer_restate(const Writer *writer, Sink sink);
 
-// Puts all that the sink has taken into the file. Returns false, with an error, once: the first time after a write has
-// failed. From then on records are dropped, and the recording reads as incomplete.
+// Puts all that the sink has taken into the file at the path, which is a new part if the last was moved, emptied or
+// deleted. What cannot be written is dropped, and a gap stands for it once writing works again. Returns false, with an
+// error, once for each loss.
 bool writer_flush(Writer *writer, GError **error);
-
-// When the file has been emptied under it, as by logrotate's copytruncate, begins it anew with the run's header, and
-// returns true. The caller must then send the definitions again. Call it before a flush.
-bool writer_follow_truncation(Writer *writer);
 
 // Flushes and frees.
 void writer_close(Writer *writer);

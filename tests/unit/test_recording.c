@@ -13,6 +13,7 @@
 
 #include "common/units.h"
 #include "model/model.h"
+#include "recording/joiner.h"
 #include "recording/writer.h"
 
 enum { FAULTS = 12, LOOPS = 3 };
@@ -50,7 +51,7 @@ static void send(Sink sink, Record record) {
 }
 
 static void send_start(Sink sink) {
-  send(sink, (Record){RECORD_RUN, .run = {.program = "server", .threshold_ns = 20 * NS_PER_MS}});
+  send(sink, (Record){RECORD_RUN, .run = {.program = "server", .control = "1f", .threshold_ns = 20 * NS_PER_MS}});
   send(sink, (Record){RECORD_PROCESS, .process = {0, 100, "server", "native"}});
   for (uint32_t loop = 0; loop < LOOPS; loop++)
     send(sink, (Record){RECORD_LOOP, .loop = {.id = loop, .tid = 100}});
@@ -299,22 +300,121 @@ static void test_symlink_is_not_followed(G_GNUC_UNUSED void **state) {
   assert_false(g_file_test(target, G_FILE_TEST_EXISTS));
 }
 
+static void limit_file_size(rlim_t bytes) {
+  struct rlimit limit;
+  getrlimit(RLIMIT_FSIZE, &limit);
+  setrlimit(RLIMIT_FSIZE, &(struct rlimit){MIN(bytes, limit.rlim_max), limit.rlim_max});
+}
+
 static void test_failed_write_is_said_once_and_reads_as_incomplete(G_GNUC_UNUSED void **state) {
-  struct rlimit before;
-  getrlimit(RLIMIT_FSIZE, &before);
-  setrlimit(RLIMIT_FSIZE, &(struct rlimit){20000, before.rlim_max});
+  limit_file_size(20000);
   g_autoptr(Writer) writer = writer_open(path, &(WriterOptions){0}, NULL);
   send_run(writer_sink(writer), 500);
   g_autoptr(GError) error = NULL;
   bool is_written = writer_flush(writer, &error);
-  setrlimit(RLIMIT_FSIZE, &before);
+  bool is_quiet = writer_flush(writer, NULL);
+  limit_file_size(RLIM_INFINITY);
   assert_false(is_written);
+  assert_true(is_quiet);
   assert_non_null(strstr(error->message, "too large"));
-  send(writer_sink(writer), (Record){RECORD_CHECKPOINT, .checkpoint = {0, true}});
-  assert_true(writer_flush(writer, NULL));
   g_autoptr(Model) model = model_of_file(path);
   assert_false(model_report(model)->complete);
   assert_true(model_report(model)->blocks->len > 10);
+}
+
+static uint64_t size_of_file(void) {
+  GStatBuf status;
+  assert_int_equal(g_stat(path, &status), 0);
+  return (uint64_t)status.st_size;
+}
+
+// Block 0 grows before the failure and is withdrawn during it. Loop 7 and the stack of fault 5 first show during it.
+static void test_writing_resumes_whole_after_a_failure_at_any_byte(G_GNUC_UNUSED void **state) {
+  for (unsigned room = 0; room < 400; room += 7) {
+    g_autoptr(Writer) writer = writer_open(path, &(WriterOptions){0}, NULL);
+    Sink sink = writer_sink(writer);
+    send_start(sink);
+    send_block(sink, (BlockRecord){0, .duration_ns = NS_PER_S}, 1);
+    writer_flush(writer, NULL);
+    limit_file_size(size_of_file() + room);
+    send(sink, (Record){RECORD_LOOP, .loop = {.id = 7, .tid = 107}});
+    for (uint64_t id = 1; id <= 10; id++)
+      send_block(sink, (BlockRecord){id, 7, .state = BLOCK_ENDED, .duration_ns = NS_PER_S}, 5);
+    send(sink, (Record){RECORD_BLOCK, .block = {.state = BLOCK_WITHDRAWN}});
+    writer_flush(writer, NULL);
+    limit_file_size(RLIM_INFINITY);
+    send_block(sink, (BlockRecord){11, 7, .state = BLOCK_ENDED, .duration_ns = NS_PER_S}, 5);
+    send(sink, (Record){RECORD_CHECKPOINT, .checkpoint = {NS_PER_S, true}});
+    writer_flush(writer, NULL);
+    g_autoptr(Model) model = model_of_file(path);
+    const Report *report = model_report(model);
+    assert_true(report->complete);
+    assert_int_equal(report->findings->len, 1);
+    assert_int_equal(report->gaps->len, 1);
+    g_autofree char *words = g_strdup_printf(": %u blocks of up to 1000 ms", 11 - report->blocks->len);
+    assert_non_null(strstr(((Gap *)report->gaps->pdata[0])->what, words));
+  }
+}
+
+// Rotates the file now and then, in the ways that logrotate has, while records wait to be written.
+typedef struct {
+  Writer *writer;
+  unsigned records;
+  unsigned rotations;
+  char *copy;
+} Rotator;
+
+static char *rotated_path(unsigned rotation) {
+  return g_strdup_printf("%s.%u", path, rotation);
+}
+
+static void take_and_rotate(void *context, const Record *record) {
+  enum { PERIOD = 3001, COPY_AHEAD = 150 };
+  Rotator *rotator = context;
+  send(writer_sink(rotator->writer), *record);
+  if (++rotator->records % PERIOD == PERIOD - COPY_AHEAD && rotator->rotations % 2)
+    assert_true(g_file_get_contents(path, &rotator->copy, NULL, NULL));
+  if (rotator->records % PERIOD)
+    return;
+  g_autofree char *rotated = rotated_path(rotator->rotations++);
+  if (rotator->copy)
+    assert_true(g_file_set_contents_full(rotated, rotator->copy, -1, 0, 0600, NULL));
+  else
+    assert_int_equal(rename(path, rotated), 0);
+  close(creat(path, 0600));
+  g_clear_pointer(&rotator->copy, g_free);
+}
+
+static void test_parts_add_up_to_the_run_even_past_the_size_limit(G_GNUC_UNUSED void **state) {
+  enum { BLOCKS = 5000, MAX_BYTES = 400000 };
+  Rotator rotator = {.writer = writer_open(path, &(WriterOptions){MAX_BYTES, block_class}, NULL)};
+  send_run((Sink){take_and_rotate, &rotator}, BLOCKS);
+  assert_true(writer_flush(rotator.writer, NULL));
+  writer_close(rotator.writer);
+  g_free(rotator.copy);
+  g_autoptr(Model) read = model_new(&(ModelOptions){0});
+  g_auto(Joiner) joiner = {0};
+  for (unsigned i = 0; i <= rotator.rotations; i++) {
+    g_autofree char *part = i < rotator.rotations ? rotated_path(i) : g_strdup(path);
+    assert_true(recording_read(part, joiner_sink(&joiner, model_sink(read)), NULL, NULL));
+  }
+  g_autoptr(Model) truth = model_of_run(BLOCKS, (ModelOptions){0});
+  const Report *report = model_report(read);
+  assert_same_figures(report, model_report(truth));
+  assert_in_range(rotator.rotations, 4, 10);
+  assert_int_equal(report->gaps->len, 1);
+  assert_int_equal(((Gap *)report->gaps->pdata[0])->kind, GAP_DETAIL);
+}
+
+static void test_lost_time_is_not_taken_for_idling(G_GNUC_UNUSED void **state) {
+  g_autoptr(Model) model = model_new(&(ModelOptions){0});
+  Sink sink = model_sink(model);
+  send_start(sink);
+  send(sink, (Record){RECORD_ITERATIONS, .iterations = {.end_ns = NS_PER_S, .busy_ns = NS_PER_S / 2}});
+  for (int copies = 0; copies < 2; copies++)
+    send(sink, (Record){RECORD_GAP, .gap = {.kind = GAP_LOOPS}, .lost = {NS_PER_S, 9 * NS_PER_S}});
+  send(sink, (Record){RECORD_ITERATIONS, .iterations = {0, 9 * NS_PER_S, 10 * NS_PER_S, .busy_ns = NS_PER_S / 2}});
+  assert_int_equal(model_report(model)->summary.observed_ns, 2 * NS_PER_S);
 }
 
 #define TEST(function) cmocka_unit_test_setup_teardown(function, make_folder, remove_folder)
@@ -330,6 +430,9 @@ int main(void) {
       TEST(test_writers_that_start_at_once_lose_no_recording),
       TEST(test_symlink_is_not_followed),
       TEST(test_failed_write_is_said_once_and_reads_as_incomplete),
+      TEST(test_writing_resumes_whole_after_a_failure_at_any_byte),
+      TEST(test_parts_add_up_to_the_run_even_past_the_size_limit),
+      TEST(test_lost_time_is_not_taken_for_idling),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

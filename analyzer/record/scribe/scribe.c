@@ -5,7 +5,6 @@
 
 #include "common/system.h"
 #include "record/scribe/account.h"
-#include "recording/shapes.h"
 
 // Gaps that lose no block are many when a run starts many programs.
 enum { MOST_DETAIL_GAPS = 64, MOST_GAPS = 256 };
@@ -22,8 +21,7 @@ static struct {
   uint64_t threshold_ns;
   GAsyncQueue *tasks;
   GThread *thread;
-  GHashTable *sent_gaps;                      // of Record
-  GHashTable *definitions[RECORD_TYPE_COUNT]; // of Record, by id: the processes, loops and pools that live
+  GHashTable *sent_gaps; // a set of their texts
   uint64_t next_ids[RECORD_TYPE_COUNT];
   bool has_news;
   bool needs_flush;
@@ -45,41 +43,20 @@ uint64_t scribe_new_id(RecordType type) {
   return scribe.next_ids[type]++;
 }
 
-static void pass_on(const Record *record) {
+void scribe_send(const Record *record) {
   scribe.client->sink.take(scribe.client->sink.context, record);
   scribe.has_news = record->type != RECORD_CHECKPOINT;
   scribe.needs_flush = true;
 }
 
-void scribe_send(const Record *record) {
-  GHashTable *definitions = scribe.definitions[record->type];
-  if (definitions) {
-    uint32_t id = record->type == RECORD_PROCESS ? record->process.id
-                  : record->type == RECORD_LOOP  ? record->loop.id
-                                                 : record->pool.id;
-    g_hash_table_insert(definitions, GUINT_TO_POINTER(id), record_copy(record));
-  }
-  pass_on(record);
-}
-
 void scribe_forget(RecordType type, int64_t id) {
   if (id >= 0)
-    g_hash_table_remove(scribe.definitions[type], GUINT_TO_POINTER(id));
-}
-
-static void repeat(G_GNUC_UNUSED void *key, void *record, G_GNUC_UNUSED void *unused) {
-  pass_on(record);
+    scribe.client->forget(scribe.client->sink.context, type, (uint32_t)id);
 }
 
 static void flush(void) {
-  while (scribe.needs_flush) {
-    scribe.needs_flush = false;
-    if (!scribe.client->flush(scribe.client->sink.context))
-      return;
-    for (size_t i = 0; i < G_N_ELEMENTS(DEFINING_TYPES); i++)
-      g_hash_table_foreach(scribe.definitions[DEFINING_TYPES[i]], repeat, NULL);
-    g_hash_table_foreach(scribe.sent_gaps, repeat, NULL);
-  }
+  scribe.needs_flush = false;
+  scribe.client->flush(scribe.client->sink.context);
 }
 
 void scribe_send_gap(const GapRecord *gap) {
@@ -88,10 +65,8 @@ void scribe_send_gap(const GapRecord *gap) {
   if (g_hash_table_size(scribe.sent_gaps) >= most && has_sent_kind[gap->kind])
     return;
   has_sent_kind[gap->kind] = true;
-  Record record = {RECORD_GAP, .gap = *gap};
-  if (g_hash_table_insert(scribe.sent_gaps, g_strjoin("\n", gap->what, gap->why, gap->process, NULL),
-                          record_copy(&record)))
-    pass_on(&record);
+  if (g_hash_table_add(scribe.sent_gaps, g_strjoin("\n", gap->what, gap->why, gap->process, NULL)))
+    scribe_send(&(Record){RECORD_GAP, .gap = *gap});
 }
 
 void scribe_post(ScribeWork *work, void *subject, const void *data, size_t size) {
@@ -149,7 +124,8 @@ static Task *next_task(void) {
     Task *task = g_async_queue_try_pop(scribe.tasks);
     if (task)
       return task;
-    flush();
+    if (scribe.needs_flush)
+      flush();
     task = g_async_queue_timeout_pop(scribe.tasks, MIN(due_ns - MIN(due_ns, now_ns), 60 * NS_PER_S) / NS_PER_US + 1);
     if (task)
       return task;
@@ -172,9 +148,7 @@ void scribe_start(const RecorderClient *client, const RunRecord *run, uint64_t s
   scribe.start_ns = start_ns;
   scribe.threshold_ns = run->threshold_ns;
   scribe.tasks = g_async_queue_new();
-  scribe.sent_gaps = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, record_free);
-  for (size_t i = 0; i < G_N_ELEMENTS(DEFINING_TYPES); i++)
-    scribe.definitions[DEFINING_TYPES[i]] = g_hash_table_new_full(NULL, NULL, NULL, record_free);
+  scribe.sent_gaps = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
   scribe_send(&(Record){RECORD_RUN, .run = *run});
   flush();
   scribe.thread = g_thread_new("naming", work_through_tasks, NULL);

@@ -1,0 +1,2 @@
+# What tests/test_rotation.py needs.
+TEST_DEBS += logrotate
