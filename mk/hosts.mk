@@ -7,7 +7,7 @@ TEST_PROGRAMS += $(patsubst testapps/c/hosts/%.c,$(HOST_APPS)/%,$(wildcard testa
                  $(HOST_APPS)/habits $(HOST_APPS)/habits-asan
 PLANTED_OBJECTS := $(BUILD)/apps/planted.o $(BUILD)/apps/steps.o
 
-$(HOST_APPS)/hammer: APP_LIBS = -luring
+$(HOST_APPS)/hammer $(HOST_APPS)/bystander: APP_LIBS = -luring
 
 $(HOST_APPS)/%: testapps/c/hosts/%.c $(PLANTED_OBJECTS)
 	@mkdir -p $(@D)

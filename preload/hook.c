@@ -50,6 +50,7 @@ void *real_resolve(Real *real) {
     function = find_anywhere(real);
   if (!function || real->is_late)
     dlerror();
+  real->is_direct = real->is_late || module_of(function) == libc();
   real->function = function;
   errno = saved_errno;
   return function;
@@ -63,8 +64,4 @@ void real_resolve_all(void) {
   void *clock = module_of((void *)clock_gettime) == libc() ? NULL : find_in(LIBC_SO, "clock_gettime");
   if (clock)
     system_clock = (__typeof__(system_clock))clock;
-}
-
-bool real_is_libc(const Real *real) {
-  return module_of(real->function) == libc();
 }

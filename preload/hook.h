@@ -15,24 +15,28 @@ typedef struct {
   const char *name;
   const char *version; // NULL for the default
   bool is_late;        // not libc's: it is looked up at the first call, as its library may be loaded late
+  bool is_direct;      // no other library stands between the hook and the function's own
 } Real;
 
 // Hooks can run before the constructor.
 void *real_resolve(Real *real);
 // Done once in the constructor, since dlsym takes the loader's lock and clears dlerror.
 void real_resolve_all(void);
-// Whether the hook calls libc directly, with no other library between.
-bool real_is_libc(const Real *real);
 
 INLINE void *real_function(Real *real) {
   void *function = real->function;
   return LIKELY(function) ? function : real_resolve(real);
 }
 
-// The C name differs from the symbol, so that libc's prototypes, with their nonnull promises, do not apply.
+// Makes REAL(name) the function that this library hides. The C name differs from the symbol, so that libc's prototypes,
+// with their nonnull promises, do not apply.
+#define REAL_FROM(is_late, version, type, name, parameters)                                                            \
+  static Real real_##name __attribute__((section("loopspy_reals"), used)) = {NULL, #name, version, is_late, false};    \
+  EXPORT type hook_##name parameters __asm__(#name)
+#define REAL_FUNCTION(type, name, parameters) REAL_FROM(false, NULL, type, name, parameters)
+
 #define HOOK_FROM(is_late, version, type, name, parameters)                                                            \
-  static Real real_##name __attribute__((section("loopspy_reals"), used)) = {NULL, #name, version, is_late};           \
-  EXPORT type hook_##name parameters __asm__(#name);                                                                   \
+  REAL_FROM(is_late, version, type, name, parameters);                                                                 \
   type hook_##name parameters
 
 #define HOOK(type, name, parameters) HOOK_FROM(false, NULL, type, name, parameters)

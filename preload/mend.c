@@ -1,19 +1,35 @@
 #include "preload/mend.h"
 
 #include <signal.h>
-#include <sys/time.h>
 
-#include "common/system.h"
-#include "preload/fds.h"
-#include "preload/process.h"
+#include "preload/thread.h"
 
-// How long a woken thread may have had to wait for a core.
-static const uint64_t WAKE_DELAY_NS = 2 * NS_PER_S;
-// Covers libc's own frames under the hook's, and the alignment of the signal frame.
+// Covers the frames of libc or liburing under the hook's, and the alignment of the signal frame.
 enum { SEARCH_SIZE = 512 };
 
-// A handler leaves the end of its frame in the dead stack. The mark is wiped, so that it is not seen again; a stale
-// one only leaves a call unmended.
+// The recorder sets STOP_UNDER_WAY and then reads the count, so one of the two sides sees the other.
+void guard_exclude_stops(Guard *guard) {
+  SharedThread *slot = thread_slot();
+  if (slot)
+    PUBLISH(slot->excludes_stops, true);
+  guard->counter = process_state.shared;
+  if (guard->counter) {
+    guard->counter->excluding_calls++;
+    if (guard->counter->last_stop_ns == STOP_UNDER_WAY)
+      process_wait_out_stop(guard->counter);
+  }
+}
+
+void guard_admit_stops(const Guard *guard) {
+  // A signal handler may have forked.
+  if (guard->counter && guard->counter == process_state.shared)
+    guard->counter->excluding_calls--;
+  SharedThread *slot = thread_slot();
+  if (slot)
+    PUBLISH(slot->excludes_stops, false);
+}
+
+// A handler leaves the end of its frame in the dead stack. The mark is wiped, so that it is not seen again.
 INLINE bool take_signal_frame_mark(char *top) {
   bool is_found = false;
   for (char *at = top - SEARCH_SIZE; at < top; at += sizeof(uint32_t)) {
@@ -26,54 +42,34 @@ INLINE bool take_signal_frame_mark(char *top) {
 }
 
 // Not inlined, as its frame would overwrite what its caller looks for.
-static __attribute__((noinline)) bool has_met_only_a_stop(uint64_t last_stop_ns, const Real *real) {
-  // Another library between the hook and libc would put the signal frame out of reach, and valgrind makes its own.
-  bool can_tell = (!real || real_is_libc(real)) && !settings.is_emulated;
-  if (!can_tell || (last_stop_ns != STOP_UNDER_WAY && monotonic_ns() - last_stop_ns > WAKE_DELAY_NS))
-    return false;
+static __attribute__((noinline)) bool has_run_on_alternate_stack(void) {
   stack_t alternate = {.ss_flags = SS_DISABLE};
   SYSTEM_CALL(sigaltstack, NULL, &alternate);
   char *top = (char *)alternate.ss_sp + alternate.ss_size;
-  return alternate.ss_flags & (SS_DISABLE | SS_ONSTACK) ||
-         !take_signal_frame_mark(top - (uintptr_t)top % sizeof(uint32_t));
+  return !(alternate.ss_flags & (SS_DISABLE | SS_ONSTACK)) &&
+         take_signal_frame_mark(top - (uintptr_t)top % sizeof(uint32_t));
 }
 
-bool mend_is_due(char *sp, const Real *real) {
-  const SharedProcess *shared = process_state.shared;
-  uint64_t last_stop_ns = shared ? shared->last_stop_ns : 0;
-  return last_stop_ns && !take_signal_frame_mark(sp - RED_ZONE_SIZE) && has_met_only_a_stop(last_stop_ns, real);
+bool mend_handler_has_run(char *sp) {
+  return take_signal_frame_mark(sp - RED_ZONE_SIZE) || has_run_on_alternate_stack();
 }
 
-// Others may be short for reasons of their own.
-static bool writes_all_or_fails(int fd, FdState state, int flags) {
-  if (state.never_waits || flags & MSG_DONTWAIT)
+bool mend_is_due(Guard *guard, char *sp) {
+  uint64_t stop_ns = mend_last_stop_ns();
+  // The marks are looked for even when no stop was met, so that none is left for a later call to find.
+  if (guard->kind == GUARD_EXCLUDES || !process_state.shared || take_signal_frame_mark(sp - RED_ZONE_SIZE) ||
+      has_run_on_alternate_stack() || (stop_ns == guard->stop_ns && stop_ns != STOP_UNDER_WAY))
     return false;
-  struct timeval timeout = {0};
-  socklen_t size = sizeof timeout;
-  if (state.kind == FD_SOCKET)
-    SYSTEM_CALL(getsockopt, fd, SOL_SOCKET, SO_SNDTIMEO, &timeout, &size);
-  return state.kind != FD_FILE && !timerisset(&timeout);
+  guard->stop_ns = stop_ns;
+  errno = guard->old_errno;
+  return true;
 }
 
-ssize_t mend_write(int fd, const struct iovec *parts, size_t part_count, int flags, ssize_t written) {
-  FdState state = fd_learn(fd);
-  if (!writes_all_or_fails(fd, state, flags))
-    return written;
-  size_t skipped = (size_t)written;
-  for (size_t i = 0; i < part_count;) {
-    if (skipped >= parts[i].iov_len) {
-      skipped -= parts[i++].iov_len;
-      continue;
-    }
-    const char *rest = (const char *)parts[i].iov_base + skipped;
-    size_t size = parts[i].iov_len - skipped;
-    long result = state.kind == FD_SOCKET ? SYSTEM_CALL(sendto, fd, rest, size, flags | MSG_NOSIGNAL)
-                                          : SYSTEM_CALL(write, fd, rest, size);
-    bool goes_on = (size_t)result == size || ((result > 0 || result == -EINTR) && mend_is_due(stack_pointer(), NULL));
-    written += result > 0 ? result : 0;
-    skipped += result > 0 ? (size_t)result : 0;
-    if (!goes_on)
-      break;
-  }
-  return written;
+const struct timespec *mend_time_left(const Guard *guard, const struct timespec *timeout, struct timespec *room) {
+  if (!timeout || (uint64_t)timeout->tv_sec > UINT32_MAX)
+    return timeout;
+  uint64_t deadline_ns = guard->start_ns + (uint64_t)timeout->tv_sec * NS_PER_S + (uint64_t)timeout->tv_nsec;
+  uint64_t now_ns = monotonic_ns();
+  *room = timespec_of(deadline_ns > now_ns ? deadline_ns - now_ns : 0);
+  return room;
 }

@@ -29,7 +29,8 @@ typedef struct {
   _Atomic uint64_t last_stop_ns; // recorder: when one of its threads was last seized, or STOP_UNDER_WAY
   _Atomic uint32_t finished;     // recorder: it has ended on purpose
   _Atomic uint32_t forbids_stops;
-  _Atomic uint64_t exec_ns; // while an exec is under way, and so for ever after one that worked
+  _Atomic uint32_t excluding_calls; // under way, with GUARD_EXCLUDES (common/interruption.h)
+  _Atomic uint64_t exec_ns;         // while an exec is under way, and so for ever after one that worked
   _Atomic uint64_t exit_ns;
   _Atomic uint32_t unwatched_threads; // that showed a loop and could not share memory
   _Atomic uint32_t wanted_looks; // recorder: LOOK_ON_ bits. The first such event clears them, and sends MESSAGE_LOOK
@@ -153,11 +154,12 @@ typedef struct {
 typedef struct {
   // The recorder sets `hold` before it stops the thread, and a hook that finds it set waits before it makes its call.
   _Atomic uint32_t hold;
-  _Atomic uint32_t wants_look;  // recorder: it sleeps, so the next stretch must wake it
-  _Atomic uint32_t current;     // the key last waited on
-  _Atomic uint32_t ready;       // events that the last wait returned
-  _Atomic uint32_t sources;     // grows when the thread reads from another fd than before
-  _Atomic uint32_t is_attended; // recorder: it has taken this thread on
+  _Atomic uint32_t excludes_stops; // it is in a call with GUARD_EXCLUDES
+  _Atomic uint32_t wants_look;     // recorder: it sleeps, so the next stretch must wake it
+  _Atomic uint32_t current;        // the key last waited on
+  _Atomic uint32_t ready;          // events that the last wait returned
+  _Atomic uint32_t sources;        // grows when the thread reads from another fd than before
+  _Atomic uint32_t is_attended;    // recorder: it has taken this thread on
   _Atomic uint64_t waits;
   _Atomic uint64_t paused_ns;  // spent waiting for the recorder
   _Atomic uint64_t settled_ns; // when the loop first idled, ran a timer or accepted a connection
@@ -171,6 +173,10 @@ typedef struct {
 
   uint64_t joined_ns;
   uint64_t stack_top;
+  uint64_t library_start; // a system call that is made from here is the library's own
+  uint64_t library_size;
+  int32_t closed_fd; // the last one that the thread closed, of which /proc no longer tells
+  uint32_t closed_kind;
   RuntimeHints hints;
   char name[THREAD_NAME_SIZE];
   _Atomic uint32_t serves;

@@ -46,6 +46,9 @@ static void prepare_slot(void *memory) {
   // glibc keeps a thread's descriptor just above its stack, except for the main thread's.
   uint64_t descriptor = (uint64_t)pthread_self();
   slot->stack_top = descriptor > (uint64_t)stack_pointer() ? descriptor : (uint64_t)main_stack_top;
+  Extent library = probe_module((uintptr_t)prepare_slot);
+  slot->library_start = library.start;
+  slot->library_size = library.size;
   hints_refresh(&slot->hints);
   SYSTEM_CALL(prctl, PR_GET_NAME, slot->name);
 }

@@ -108,7 +108,7 @@ def count_samples(lab):
     lab.report()  # waits for the recorder
     records = map(json.loads, lab.recording.read_text().splitlines())
     ended = (record for record in records if record["type"] == "block" and record["state"] == "ended")
-    return sum(sample[3] for block in ended for sample in block.get("samples", []))
+    return sum(sample[3] for block in ended for sample in block.get("samples", []) if sample[0])
 
 
 def hammer(lab, wanted_samples, iterations):
@@ -133,15 +133,6 @@ def test_20000_samples_disturb_no_call_and_lose_no_signal(lab):
 @pytest.mark.stress
 def test_a_million_samples_disturb_no_call_and_lose_no_signal(lab):
     hammer(lab, 1_000_000, 10_000)
-
-
-@pytest.mark.stress
-def test_the_exposure_that_remains(lab):
-    """Measures the rate that docs/safety.md states, and shows that the trial above can fail."""
-    result = lab.run(lab.app("hosts/hammer"), 10_000, env=KEEN | {"LOOPSPY_INTERVAL": "1ms", "UNHOOKED": 1})
-    [truth] = truths(result.stdout)
-    print(f"{truth['interrupted']} interruptions in {count_samples(lab)} samples")
-    assert truth["interrupted"] > 0
 
 
 def tracer_of(pid):

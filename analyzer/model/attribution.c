@@ -48,6 +48,14 @@ static uint64_t whether_working(const Voter *voter) {
   return voter->sample->cause != CAUSE_GC;
 }
 
+static uint64_t whether_stacked(const Voter *voter) {
+  return voter->sample->stack != NULL;
+}
+
+static uint64_t whether_stackless(const Voter *voter) {
+  return !voter->sample->stack;
+}
+
 static uint64_t which_activity(const Voter *voter) {
   return activity_of(voter->sample);
 }
@@ -152,6 +160,19 @@ static void blame_code(Jury *jury, const BlockRecord *block, const Suspects *sus
     blame->cause = CAUSE_MANY_CALLBACKS;
 }
 
+// The few stacks of such a block are those that were easy to take, such as a call's, and say nothing of the rest.
+static bool mostly_lacks_stacks(const Jury *jury) {
+  return jury_ask(jury, whether_stackless).weight > jury_ask(jury, whether_stacked).weight;
+}
+
+static void blame_no_code(Jury *jury, const BlockRecord *block, Attribution *blame) {
+  TimeSplit time = block_time(block);
+  choose_operation(jury, blame);
+  choose_cause(jury, &time, blame);
+  if (block->many_callbacks)
+    blame->cause = CAUSE_MANY_CALLBACKS;
+}
+
 // Whether the collector is to blame, rather than code that would have blocked anyway and made the garbage.
 static bool is_collection(const Jury *jury, const TimeSplit *time, uint64_t threshold_ns) {
   uint64_t work_ns = time->cpu_ns + time->wait_ns;
@@ -177,6 +198,8 @@ Attribution block_attribute_among(const BlockRecord *block, const Suspects *susp
     blame.cause = CAUSE_GC;
     jury_settle(&jury, whether_collecting);
     choose_stack(&jury, &blame);
+  } else if (mostly_lacks_stacks(&jury)) {
+    blame_no_code(&jury, block, &blame);
   } else {
     blame_code(&jury, block, suspects, &blame);
   }

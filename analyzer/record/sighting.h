@@ -20,7 +20,8 @@ typedef enum { THREAD_RUNNABLE, THREAD_ASLEEP, THREAD_IN_DISK_WAIT, THREAD_STOPP
 typedef struct {
   uint64_t start_ns; // 0 for none
   uint64_t start_cpu_ns;
-  uint64_t paused_ns; // so far
+  uint64_t paused_ns; // so far, in hooks
+  uint64_t stops_ns;  // so far, in ptrace stops, at most
   uint32_t serial;
   uint8_t kind; // StretchKind
   uint8_t rivals;
@@ -45,14 +46,15 @@ typedef struct {
   ThreadState state;
   uint64_t major_faults;
   Call call;
-  Trace *trace;      // NULL when the stack could not be read, or is not needed
-  bool repeats;      // the thread has not moved since the last sighting
-  uint64_t pause_ns; // that taking it cost the thread
-  uint64_t batch;    // grows as the loop works through the events of one wait; 0 when not known
+  Trace *trace;   // NULL when the stack could not be read, or is not needed
+  bool repeats;   // the thread has not moved since the last sighting
+  bool is_missed; // it has no stack, for a reason that no other gap gives
+  uint64_t batch; // grows as the loop works through the events of one wait; 0 when not known
 } Sighting;
 
 typedef struct {
   EndedStretch stretch;
+  uint64_t stops_ns;
   Schedule before;
   Schedule after;
 } Ending;

@@ -8,10 +8,15 @@
 #include <unistd.h>
 
 #include "preload/call.h"
-#include "preload/mend.h"
+#include "preload/mend_transfer.h"
 
 static void forget(int fd) {
   FdState state = fd_state(fd);
+  SharedThread *slot = thread_slot();
+  if (slot) {
+    slot->closed_fd = fd;
+    slot->closed_kind = state.kind;
+  }
   if (state.kind == FD_UNKNOWN && !state.is_key)
     return;
   if (state.is_key && !process_is_vfork_child())
@@ -25,8 +30,10 @@ void descriptors_forget(unsigned first, unsigned last) {
 }
 
 HOOK(int, close, (int fd)) {
-  Subject socket = {.is_skipped = !fd_state(fd).lingers, .waits_for = FD_SOCKET, .fd = fd};
-  return TIMED("close", socket, false, (forget(fd), REAL(close)(fd)));
+  if (UNLIKELY(fd_state(fd).lingers))
+    return TIMED("close", ((Subject){.waits_for = FD_SOCKET, .fd = fd}), false, (forget(fd), UNSTOPPED(close, (fd))));
+  forget(fd);
+  return REAL(close)(fd);
 }
 
 HOOK(int, fclose, (FILE * stream)) {
@@ -74,9 +81,12 @@ HOOK(int, socket, (int family, int type, int protocol)) {
 
 HOOK(int, setsockopt, (int fd, int level, int option, const struct linger *value, socklen_t length)) {
   int result = REAL(setsockopt)(fd, level, option, value, length);
-  if (result == 0 && level == SOL_SOCKET && option == SO_LINGER) {
+  bool is_unmendable = option == SO_SNDTIMEO || option == SO_RCVLOWAT;
+  if (result == 0 && level == SOL_SOCKET && (option == SO_LINGER || is_unmendable) && settings.is_recorded) {
     FdState state = fd_learn(fd);
-    state.lingers = value->l_onoff && value->l_linger;
+    state.is_unmendable |= is_unmendable;
+    if (option == SO_LINGER)
+      state.lingers = value->l_onoff && value->l_linger;
     fd_update(fd, state);
   }
   return result;
@@ -94,17 +104,25 @@ static void note_serving(void) {
 INLINE int accepted(int listener, int fd, int flags) {
   if (fd >= 0)
     note_serving();
-  fd_renew(fd,
-           (FdState){.kind = FD_SOCKET, .never_waits = flags & SOCK_NONBLOCK, .lingers = fd_state(listener).lingers});
+  FdState inherited = fd_state(listener);
+  fd_renew(fd, (FdState){.kind = FD_SOCKET,
+                         .never_waits = flags & SOCK_NONBLOCK,
+                         .lingers = inherited.lingers,
+                         .is_unmendable = inherited.is_unmendable});
   return fd;
 }
 
+// A call that cannot wait is never interrupted.
+#define ON_BLOCKING(name, transfer, arguments)                                                                         \
+  (fd_state(fd).never_waits ? PASS_ON(name, arguments) : ON_SOCKET(name, fd, transfer, arguments))
+
 HOOK(int, accept, (int fd, struct sockaddr *peer, socklen_t *length)) {
-  return accepted(fd, TIMED("accept", on_fd(fd), false, UNINTERRUPTED(accept, (fd, peer, length))), 0);
+  return accepted(fd, TIMED("accept", on_fd(fd), false, ON_BLOCKING(accept, TRANSFER_READ, (fd, peer, length))), 0);
 }
 
 HOOK(int, accept4, (int fd, struct sockaddr *peer, socklen_t *length, int flags)) {
-  return accepted(fd, TIMED("accept", on_fd(fd), false, UNINTERRUPTED(accept4, (fd, peer, length, flags))), flags);
+  int made = TIMED("accept", on_fd(fd), false, ON_BLOCKING(accept4, TRANSFER_READ, (fd, peer, length, flags)));
+  return accepted(fd, made, flags);
 }
 
 INLINE Subject on_address(int fd, const struct sockaddr *address, socklen_t length) {
@@ -115,7 +133,8 @@ INLINE Subject on_address(int fd, const struct sockaddr *address, socklen_t leng
 }
 
 HOOK(int, connect, (int fd, const struct sockaddr *address, socklen_t length)) {
-  return TIMED("connect", on_address(fd, address, length), false, UNINTERRUPTED(connect, (fd, address, length)));
+  return TIMED("connect", on_address(fd, address, length), false,
+               ON_BLOCKING(connect, TRANSFER_CONNECT, (fd, address, length)));
 }
 
 // A blocking socket is for another thread, such as one that serves metrics.

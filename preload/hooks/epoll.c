@@ -26,24 +26,28 @@ INLINE bool is_loop_wait(int fd) {
   return !slot || state.other != (uint32_t)thread_notes(slot)->tid;
 }
 
-// What is left of the timeout of the wait that the thread is in, for when it is made again.
-static int remaining_ms(int timeout_ms) {
-  const SharedThread *slot = thread_slot();
-  if (timeout_ms <= 0 || !slot)
+static int ms_left(const Guard *guard, int timeout_ms) {
+  if (timeout_ms < 0)
     return timeout_ms;
-  int64_t waited_ms = (int64_t)(monotonic_ns() - slot->mark.start_ns) / (int64_t)NS_PER_MS;
-  return waited_ms < timeout_ms ? timeout_ms - (int)waited_ms : 0;
+  struct timespec left = timespec_of((uint64_t)timeout_ms * NS_PER_MS);
+  mend_time_left(guard, &left, &left);
+  return (int)(left.tv_sec * 1000 + (left.tv_nsec + (long)NS_PER_MS - 1) / (long)NS_PER_MS);
+}
+
+// A loop's wait has just read the clock.
+INLINE uint64_t wait_start_ns(const Key *key) {
+  return LIKELY(key) ? thread_state.slot->mark.start_ns : settings.is_recorded ? monotonic_ns() : 0;
 }
 
 #define WAITS(name, sleeps, parameters, arguments, arguments_again)                                                    \
   HOOK(int, name, parameters) {                                                                                        \
     static const CallName wait_name = {#name};                                                                         \
     if (UNLIKELY(!is_loop_wait(fd)))                                                                                   \
-      return TIMED(#name, unless(!(sleeps), waiting_for(FD_EVENT)), false, PASS_ON(name, arguments));                  \
+      return TIMED(#name, unless(!(sleeps), waiting_for(FD_EVENT)), false,                                             \
+                   UNINTERRUPTED(name, wait_start_ns(NULL), arguments, arguments_again));                              \
     Key *key = loop_wait_begins((Wait){fd_object(fd), RANK_EPOLL, sleeps, &wait_name, HOOK_FRAME});                    \
-    int ready = PASS_ON(name, arguments);                                                                              \
-    while (UNLIKELY(ready < 0) && errno == EINTR && MEND_IS_DUE(name))                                                 \
-      ready = PASS_ON(name, arguments_again);                                                                          \
+    int ready =                                                                                                        \
+        (sleeps) ? UNINTERRUPTED(name, wait_start_ns(key), arguments, arguments_again) : PASS_ON(name, arguments);     \
     loop_wait_ends(key, ready, sleeps);                                                                                \
     return ready;                                                                                                      \
   }
@@ -52,10 +56,10 @@ typedef struct epoll_event *Events;
 
 // clang-format off
 WAITS(epoll_wait, timeout_ms != 0, (int fd, Events events, int room, int timeout_ms),
-      (fd, events, room, timeout_ms), (fd, events, room, remaining_ms(timeout_ms)))
+      (fd, events, room, timeout_ms), (fd, events, room, ms_left(&guard, timeout_ms)))
 WAITS(epoll_pwait, timeout_ms != 0, (int fd, Events events, int room, int timeout_ms, const sigset_t *mask),
-      (fd, events, room, timeout_ms, mask), (fd, events, room, remaining_ms(timeout_ms), mask))
+      (fd, events, room, timeout_ms, mask), (fd, events, room, ms_left(&guard, timeout_ms), mask))
 WAITS(epoll_pwait2, WAIT_SLEEPS(timeout, tv_nsec),
       (int fd, Events events, int room, const struct timespec *timeout, const sigset_t *mask),
-      (fd, events, room, timeout, mask), (fd, events, room, timeout, mask))
+      (fd, events, room, timeout, mask), (fd, events, room, TIME_LEFT(timeout), mask))
 // clang-format on

@@ -1,4 +1,4 @@
-// Calls that wait for a time, a child or a name.
+// Calls that wait for a time, a signal, a semaphore of System V, a child or a name.
 #include <netdb.h>
 #include <signal.h>
 #include <stdio.h>
@@ -51,13 +51,34 @@ PAUSES(int, getnameinfo, unless(!host || flags & NI_NUMERICHOST, on_host(NULL)),
        (address, length, host, host_size, service, service_size, flags))
 // clang-format on
 
+INLINE uint64_t start_of(Duration timeout) {
+  return timeout && settings.is_recorded ? monotonic_ns() : 0;
+}
+
 HOOK(int, sigtimedwait, (const sigset_t *signals, siginfo_t *info, Duration timeout)) {
-  return TIMED("sigtimedwait", waiting_for(WAITS_FOR_TIME), false,
-               UNINTERRUPTED(sigtimedwait, (signals, info, timeout)));
+  return TIMED(
+      "sigtimedwait", waiting_for(WAITS_FOR_TIME), false,
+      UNINTERRUPTED(sigtimedwait, start_of(timeout), (signals, info, timeout), (signals, info, TIME_LEFT(timeout))));
 }
 
 HOOK(int, sigwaitinfo, (const sigset_t *signals, siginfo_t *info)) {
-  return TIMED("sigwaitinfo", waiting_for(WAITS_FOR_TIME), false, UNINTERRUPTED(sigwaitinfo, (signals, info)));
+  return TIMED("sigwaitinfo", waiting_for(WAITS_FOR_TIME), false,
+               UNINTERRUPTED(sigwaitinfo, 0, (signals, info), (signals, info)));
+}
+
+// libc repeats it by itself. The guard tells the recorder so.
+HOOK(int, sigwait, (const sigset_t *signals, int *number)) {
+  GUARD(sigwait, GUARD_REPEATS, 0);
+  return REAL(sigwait)(signals, number);
+}
+
+HOOK(int, semop, (int set, void *operations, size_t count)) {
+  return UNINTERRUPTED(semop, 0, (set, operations, count), (set, operations, count));
+}
+
+HOOK(int, semtimedop, (int set, void *operations, size_t count, Duration timeout)) {
+  return UNINTERRUPTED(semtimedop, start_of(timeout), (set, operations, count, timeout),
+                       (set, operations, count, TIME_LEFT(timeout)));
 }
 
 HOOK(int, pclose, (FILE * stream)) {

@@ -67,6 +67,7 @@ void episode_add(Episode *episode, const Sighting *sighting, const NamedTrace *n
                    .major_faults = sighting->major_faults,
                    .named = *named,
                    .awaits_turn = sighting->call.is_turn,
+                   .is_missed = sighting->is_missed,
                    .call_start_ns = sighting->call.start_ns};
   stack_ref(moment.named.stack);
   explain_call(&moment, &sighting->call);
@@ -74,7 +75,6 @@ void episode_add(Episode *episode, const Sighting *sighting, const NamedTrace *n
     moment.cause = CAUSE_PAGE_FAULTS;
   g_array_append_val(episode->moments, moment);
   episode->start_cpu_ns = episode->stretch.start_cpu_ns;
-  episode->pauses_ns += sighting->pause_ns;
 }
 
 uint64_t episode_last_seen_ns(const Episode *episode) {
@@ -188,6 +188,20 @@ void episode_withdraw(Episode *episode) {
   withdraw_from(episode, 0);
 }
 
+static void send_gaps(const Episode *episode, const Part *part) {
+  uint64_t missed_ns = 0;
+  for (guint i = part->first; i < part->end; i++)
+    missed_ns += episode_moment(episode, i)->is_missed ? parts_weight_ns(episode, part, i) : 0;
+  if (2 * missed_ns > part->end_ns - part->start_ns)
+    scribe_send_gap(&(GapRecord){GAP_DETAIL, NULL, "most of a block has no stack, so it names no culprit",
+                                 "the loop was never at a point where it could be paused, or the recorder was behind",
+                                 "Leave the recorder a free core, and record again."});
+  if (part->end > part->first && !split_has_counters(episode))
+    scribe_send_gap(&(GapRecord){GAP_DETAIL, NULL,
+                                 "waiting for a core could not be measured, and may count as own time",
+                                 "this kernel has no /proc/PID/schedstat", "Judge blocks on an idle machine."});
+}
+
 static void send_block(const Episode *episode, const Outcome *outcome, const Part *part, uint64_t id) {
   g_autoptr(GArray) samples = gather_samples(episode, part);
   BlockRecord block = {.id = id,
@@ -203,6 +217,8 @@ static void send_block(const Episode *episode, const Outcome *outcome, const Par
                        .sample_count = samples->len};
   block.throttled = block.time.runqueue_ns > 0 && split_was_throttled(episode, outcome);
   scribe_send(&(Record){RECORD_BLOCK, .block = block});
+  if (outcome->state != BLOCK_GROWING)
+    send_gaps(episode, part);
 }
 
 void episode_report(Episode *episode, const Outcome *outcome, const LoopFacts *facts,

@@ -15,13 +15,13 @@ typedef struct {
   const char *target;
   uint64_t call_start_ns;
   bool awaits_turn;
+  bool is_missed; // see Sighting
 } Moment;
 
 typedef struct {
   Stretch stretch;
   GArray *moments;
   uint64_t start_cpu_ns;
-  uint64_t pauses_ns; // in stops
   uint64_t next_report_ns;
   GArray *growing_ids; // of the blocks that have been sent as growing
   uint32_t loop;       // of those

@@ -197,6 +197,7 @@ static void take_ending(void *subject, void *data) {
   }
   Stretch stretch = {.start_ns = ended->start_ns,
                      .paused_ns = ended->paused_ns,
+                     .stops_ns = ending->stops_ns,
                      .serial = ended->serial,
                      .kind = ended->kind,
                      .is_outranked = ended->is_outranked,

@@ -97,22 +97,43 @@ static uint64_t take(uint64_t *left, uint64_t wanted) {
   return taken;
 }
 
-TimeSplit split_time(const Episode *episode, const Outcome *outcome, const Part *part) {
+bool split_has_counters(const Episode *episode) {
+  for (guint i = 0; i < episode->moments->len; i++)
+    if (episode_moment(episode, i)->schedule.time_ns)
+      return true;
+  return false;
+}
+
+// The part's CPU time and its wait for a core. Without the kernel's counters, a thread that could run did run, for as
+// long as the library's figure for the whole stretch allows.
+static Point count_part(const Episode *episode, const Outcome *outcome, const Part *part, const Weights *weights) {
+  bool is_whole = !part->first && part->end_ns == outcome->end_ns;
+  if (part->end > part->first && !split_has_counters(episode)) {
+    uint64_t most_ns = outcome->has_counters ? outcome->cpu_ns : UINT64_MAX;
+    return (Point){.cpu_ns = is_whole && outcome->has_counters ? most_ns : MIN(most_ns, weights->runnable_ns)};
+  }
   Point from = part->first ? point_at_border(episode, part->first, part->start_ns) : (Point){0};
   Point to = part->end_ns < outcome->end_ns ? point_at_border(episode, part->end, part->end_ns)
                                             : point_at_end(episode, outcome);
+  return (Point){.cpu_ns = growth(from.cpu_ns, to.cpu_ns), .runqueue_ns = growth(from.runqueue_ns, to.runqueue_ns)};
+}
+
+TimeSplit split_time(const Episode *episode, const Outcome *outcome, const Part *part) {
   Weights weights = weigh(episode, part);
+  Point counted = count_part(episode, outcome, part, &weights);
   uint64_t duration_ns = part->end_ns - part->start_ns;
-  uint64_t paused_ns = share(episode->pauses_ns + episode->stretch.paused_ns, duration_ns,
-                             growth(episode->stretch.start_ns, outcome->end_ns));
+  uint64_t stretch_ns = growth(episode->stretch.start_ns, outcome->end_ns);
   uint64_t left_ns = duration_ns;
-  TimeSplit time = {.cpu_ns = take(&left_ns, growth(from.cpu_ns, to.cpu_ns))};
-  time.runqueue_ns = take(&left_ns, growth(from.runqueue_ns, to.runqueue_ns));
-  time.stopped_ns = take(&left_ns, paused_ns);
+  TimeSplit time = {.cpu_ns = take(&left_ns, counted.cpu_ns)};
+  time.runqueue_ns = take(&left_ns, counted.runqueue_ns);
+  time.stopped_ns = take(&left_ns, share(episode->stretch.paused_ns, duration_ns, stretch_ns));
   time.stopped_ns += take(&left_ns, share(left_ns, weights.stopped_ns, weights.stopped_ns + weights.asleep_ns));
-  // No counter has the time that a hypervisor steals, or all of our own pauses. Waiting is what samples saw, with a
-  // wide margin, or could have missed between two of them.
-  time.wait_ns = take(&left_ns, weights.heaviest_ns ? 2 * (weights.asleep_ns + weights.heaviest_ns) : left_ns);
+  // Only an upper bound of the stops is known, so the waiting that samples saw comes before them.
+  time.wait_ns = take(&left_ns, weights.asleep_ns);
+  time.stopped_ns += take(&left_ns, share(episode->stretch.stops_ns, duration_ns, stretch_ns));
+  // No counter has the time that a hypervisor steals. It is told from waiting only where samples rule that out: beyond
+  // what they saw, with a wide margin, and what they could have missed between two of them.
+  time.wait_ns += take(&left_ns, weights.heaviest_ns ? weights.asleep_ns + 2 * weights.heaviest_ns : left_ns);
   time.runqueue_ns += left_ns;
   // A collection both computes and waits for its helper threads.
   uint64_t gc_ns = share(time.cpu_ns + time.wait_ns, weights.gc_ns, weights.runnable_ns + weights.asleep_ns);

@@ -7,4 +7,6 @@
 #include "record/scribe/parts.h"
 
 TimeSplit split_time(const Episode *episode, const Outcome *outcome, const Part *part);
+// Whether the kernel keeps the counters. It must have a sample.
+bool split_has_counters(const Episode *episode);
 bool split_was_throttled(const Episode *episode, const Outcome *outcome);

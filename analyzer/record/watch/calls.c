@@ -38,17 +38,22 @@ static void name_peer(const Watch *watch, int fd, Call *call) {
   SYSTEM_CALL(close, copy);
 }
 
-static FdKind name_fd(const Watch *watch, int fd, Call *call) {
-  char process[32];
+FdKind calls_fd_kind(const Watch *watch, int fd) {
   char link[32];
   g_snprintf(link, sizeof link, "fd/%d", fd);
-  target_assume_rights(watch->image->target);
-  g_snprintf(process, sizeof process, "/proc/%d", watch->image->member->pid);
   // From the kernel's cache: the file may be on a mount that hangs.
   struct statx facts;
-  FdKind kind = statx(watch->thread.process_fd, link, AT_STATX_DONT_SYNC, STATX_TYPE, &facts) == 0
-                    ? endpoint_kind(facts.stx_mode)
-                    : FD_UNKNOWN;
+  target_assume_rights(watch->image->target);
+  bool is_open = statx(watch->thread.process_fd, link, AT_STATX_DONT_SYNC, STATX_TYPE, &facts) == 0;
+  target_restore_rights(watch->image->target);
+  return is_open ? endpoint_kind(facts.stx_mode) : FD_UNKNOWN;
+}
+
+static FdKind name_fd(const Watch *watch, int fd, Call *call) {
+  char process[32];
+  g_snprintf(process, sizeof process, "/proc/%d", watch->image->member->pid);
+  target_assume_rights(watch->image->target);
+  FdKind kind = calls_fd_kind(watch, fd);
   if (kind == FD_SOCKET)
     name_peer(watch, fd, call);
   else if (kind != FD_UNKNOWN)
@@ -115,6 +120,8 @@ static unsigned name_subject(const Watch *watch, const Syscall *row, const Sysca
   case SUBJECT_LOCKED_FD:
     name_fd(watch, (int)syscall->arguments[0], call);
     return WAITS_FOR_LOCK;
+  case SUBJECT_CLOSED_FD:
+    return watch->slot->closed_fd == (int)syscall->arguments[0] ? watch->slot->closed_kind : FD_UNKNOWN;
   case SUBJECT_FIRST_PATH:
   case SUBJECT_SECOND_PATH:
     read_path(watch, syscall->arguments[row->subject == SUBJECT_SECOND_PATH], call);
@@ -162,6 +169,10 @@ Call calls_from_syscall(const Watch *watch, const SyscallState *syscall, ThreadS
   if (state != THREAD_RUNNABLE && call.cause == CAUSE_CPU)
     call.cause = syscall->number < 0 ? CAUSE_PAGE_FAULTS : CAUSE_UNKNOWN;
   return call;
+}
+
+bool calls_is_librarys_own(const Watch *watch, const SyscallState *syscall) {
+  return syscall->number >= 0 && syscall->pc - watch->slot->library_start < watch->slot->library_size;
 }
 
 bool calls_survives_stop(long syscall_number) {

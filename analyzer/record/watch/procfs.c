@@ -48,7 +48,7 @@ Schedule procfs_schedule(const ProcThread *thread) {
   schedule.cpu_ns = strtoull(at, &at, 10);
   schedule.runqueue_ns = strtoull(at, &at, 10);
   schedule.turns = strtoull(at, &at, 10);
-  return schedule;
+  return schedule.turns ? schedule : (Schedule){0};
 }
 
 static uint64_t number_in_field(const char *text, int field) {
@@ -57,10 +57,21 @@ static uint64_t number_in_field(const char *text, int field) {
   return text ? strtoull(text, NULL, 10) : 0;
 }
 
+// Returns the end of the thread's name, which is in brackets and may hold anything; or NULL.
+static const char *read_stat(const ProcThread *thread, char text[FILE_SIZE]) {
+  return read_task_file(thread->process_fd, thread->tid, "stat", text) ? strrchr(text, ')') : NULL;
+}
+
+int procfs_core(const ProcThread *thread) {
+  enum { PROCESSOR_FIELD = 37 };
+  char text[FILE_SIZE];
+  const char *name_end = read_stat(thread, text);
+  return name_end ? (int)number_in_field(name_end, PROCESSOR_FIELD) : -1;
+}
+
 bool procfs_state(const ProcThread *thread, ThreadState *state, uint64_t *major_faults) {
   char text[FILE_SIZE];
-  // The thread's name, in brackets, may hold anything.
-  const char *name_end = read_task_file(thread->process_fd, thread->tid, "stat", text) ? strrchr(text, ')') : NULL;
+  const char *name_end = read_stat(thread, text);
   char letter = name_end && name_end[1] ? name_end[2] : 'X';
   if (letter == 'R')
     *state = THREAD_RUNNABLE;
@@ -101,6 +112,27 @@ bool procfs_has_tracer(const ProcThread *thread) {
   return read_task_file(thread->process_fd, thread->tid, "status", text) && number_after(text, "\nTracerPid:");
 }
 
+static uint64_t mask_after(const char *text, const char *label) {
+  const char *at = strstr(text, label);
+  return at ? strtoull(at + strlen(label), NULL, 16) : 0;
+}
+
+bool procfs_signals(const ProcThread *thread, ThreadSignals *signals) {
+  char text[FILE_SIZE];
+  if (!read_task_file(thread->process_fd, thread->tid, "status", text))
+    return false;
+  *signals = (ThreadSignals){mask_after(text, "\nSigBlk:"), mask_after(text, "\nSigIgn:"),
+                             mask_after(text, "\nSigCgt:"), strstr(text, "\nState:\tD")};
+  return true;
+}
+
+// Not every kernel has the file.
+bool procfs_may_have_children(const ProcThread *thread) {
+  char text[FILE_SIZE] = "?";
+  read_task_file(thread->process_fd, thread->tid, "children", text);
+  return *text;
+}
+
 static pid_t innermost_tid(int process_fd, pid_t tid) {
   char text[FILE_SIZE];
   char *line = read_task_file(process_fd, tid, "status", text) ? strstr(text, "\nNSpid:") : NULL;
@@ -111,19 +143,26 @@ static pid_t innermost_tid(int process_fd, pid_t tid) {
   return last ? (pid_t)strtol(last, NULL, 10) : 0;
 }
 
-pid_t procfs_outer_tid(int process_fd, pid_t inner_tid) {
+GArray *procfs_threads(int process_fd) {
+  GArray *tids = g_array_new(false, false, sizeof(pid_t));
   int tasks_fd = openat(process_fd, "task", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
   DIR *tasks = tasks_fd < 0 ? NULL : fdopendir(tasks_fd);
-  if (!tasks)
-    return 0;
-  pid_t found = 0;
-  for (struct dirent *entry; !found && (entry = readdir(tasks));) {
+  for (struct dirent *entry; tasks && (entry = readdir(tasks));) {
     pid_t tid = (pid_t)strtol(entry->d_name, NULL, 10);
-    if (tid && innermost_tid(process_fd, tid) == inner_tid)
-      found = tid;
+    if (tid)
+      g_array_append_val(tids, tid);
   }
-  closedir(tasks);
-  return found;
+  if (tasks)
+    closedir(tasks);
+  return tids;
+}
+
+pid_t procfs_outer_tid(int process_fd, pid_t inner_tid) {
+  g_autoptr(GArray) tids = procfs_threads(process_fd);
+  for (guint i = 0; i < tids->len; i++)
+    if (innermost_tid(process_fd, g_array_index(tids, pid_t, i)) == inner_tid)
+      return g_array_index(tids, pid_t, i);
+  return 0;
 }
 
 // Inside a container the upper part of the path is not mounted, and the walk up reaches the container's own cgroup.

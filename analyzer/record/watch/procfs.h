@@ -9,10 +9,12 @@ typedef struct {
   pid_t tid;
 } ProcThread;
 
-// Leaves `throttles` 0. time_ns is 0 on failure.
+// Leaves `throttles` 0. time_ns is 0 on failure, and where the kernel keeps no such counters.
 Schedule procfs_schedule(const ProcThread *thread);
 // Returns false for a thread that is gone or dying.
 bool procfs_state(const ProcThread *thread, ThreadState *state, uint64_t *major_faults);
+// The core that it last ran on, or -1.
+int procfs_core(const ProcThread *thread);
 
 enum { NO_SYSCALL = -1 };
 typedef struct {
@@ -26,6 +28,17 @@ typedef struct {
 // Needs the right to trace the thread. On failure errno says why.
 bool procfs_syscall(const ProcThread *thread, SyscallState *state);
 bool procfs_has_tracer(const ProcThread *thread);
+
+// Signal N is bit N - 1.
+typedef struct {
+  uint64_t blocked, ignored, handled;
+  bool is_uninterruptible;
+} ThreadSignals;
+bool procfs_signals(const ProcThread *thread, ThreadSignals *signals);
+
+// Of pid_t; empty for a process that has gone.
+GArray *procfs_threads(int process_fd);
+bool procfs_may_have_children(const ProcThread *thread);
 
 // Our id for the thread that a process in another pid namespace knows by inner_tid; 0 when it has none.
 pid_t procfs_outer_tid(int process_fd, pid_t inner_tid);

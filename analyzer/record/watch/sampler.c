@@ -6,21 +6,31 @@
 #include "record/watch/budget.h"
 #include "record/watch/calls.h"
 #include "record/watch/copy.h"
+#include "record/watch/exposure.h"
+#include "record/watch/preempt.h"
 #include "record/watch/rights.h"
 #include "record/watch/stop.h"
 
 // A sleeper that has run for less than this since its stop has only gone back into the same call.
 static const uint64_t RESTART_CPU_NS = 200 * NS_PER_US;
 static const uint64_t DOOR_PATIENCE_NS = 50 * NS_PER_US;
+// A call that has lasted this long is not one of the brief ones.
+static const uint64_t SLOW_CALL_NS = 500 * NS_PER_US;
+static const uint64_t BRIEF_CALLS_MEMORY_NS = NS_PER_S;
 enum { MOST_MISSES = 6 };
 
 struct Sampler {
   Watch *watch;
   Sighting sighting; // being taken
+  Exposure exposure;
+  int misses; // of the sample being taken
+
+  // The thread makes brief calls all the time, so until then it is sampled from its own core (preempt.h).
+  uint64_t brief_calls_until_ns;
+
   bool is_stopping;
+  bool is_preempted;
   bool is_sighted;         // in the stop
-  int misses;              // of the sample being taken
-  bool wants_running;      // the sample fell outside any call, so a try that finds the thread in one is a miss
   uint64_t stop_before_ns; // the process's last_stop_ns before this stop
 
   // Of the last sighting that had a stack, to tell whether the thread has moved since.
@@ -104,12 +114,33 @@ static bool post(Sampler *sampler) {
     budget_refund_repeat();
   else
     sampler->mark_serial = sampler->turns = 0;
+  sighting->is_missed |= !has_stack && journal_is_behind();
   journal_post_sighting(sampler->watch->journal, sighting);
   return has_stack;
 }
 
+static void sight_without_stack(Sampler *sampler) {
+  Sighting *sighting = &sampler->sighting;
+  if (sighting->state != THREAD_RUNNABLE)
+    sighting->call.cause = sighting->state == THREAD_STOPPED ? CAUSE_STOPPED : CAUSE_UNKNOWN;
+  drop_ended_stretches(sampler);
+  post(sampler);
+}
+
+// The thread was not found where a stack can be had. The sample is drawn afresh, and in the end goes without a stack.
+static void miss(Sampler *sampler) {
+  if (++sampler->misses <= MOST_MISSES)
+    return;
+  sampler->sighting.is_missed = true;
+  sight_without_stack(sampler);
+}
+
+static void note_brief_calls(Sampler *sampler) {
+  sampler->brief_calls_until_ns = monotonic_ns() + BRIEF_CALLS_MEMORY_NS;
+}
+
 // Returns false when the call ended before its stack was had.
-static bool sight_in_hook(Sampler *sampler, const Mark *mark) {
+static bool copy_in_hook(Sampler *sampler, const Mark *mark) {
   Watch *watch = sampler->watch;
   Sighting *sighting = &sampler->sighting;
   if (mark->kind == MARK_WAIT)
@@ -125,24 +156,15 @@ static bool sight_in_hook(Sampler *sampler, const Mark *mark) {
   }
   sighting->time_ns = monotonic_ns(); // the call may have begun since the first reading
   drop_ended_stretches(sampler);
-  if (post(sampler))
-    sampler->mark_serial = mark->serial;
   return true;
 }
 
-static void sight_without_stack(Sampler *sampler) {
-  Sighting *sighting = &sampler->sighting;
-  if (sighting->state != THREAD_RUNNABLE)
-    sighting->call.cause = sighting->state == THREAD_STOPPED ? CAUSE_STOPPED : CAUSE_UNKNOWN;
-  drop_ended_stretches(sampler);
-  post(sampler);
-}
-
-// A thread that runs on to a hook while it is being stopped is held there. To take that stack would blame the call for
-// the computing before it, so the sample is tried again, and in the end goes without a stack.
-static void miss(Sampler *sampler) {
-  if (++sampler->misses > MOST_MISSES)
-    sight_without_stack(sampler);
+static bool sight_in_hook(Sampler *sampler, const Mark *mark) {
+  if (!copy_in_hook(sampler, mark))
+    return false;
+  if (post(sampler))
+    sampler->mark_serial = mark->serial;
+  return true;
 }
 
 // A stop that meets a restarted sleep learns nothing new of the call.
@@ -151,23 +173,41 @@ static void name_restarted_call(const Sampler *sampler, SyscallState *call) {
     *call = sampler->stopped_call;
 }
 
-static void copy_in_stop(void *context, const ThreadRegisters *thread_registers) {
-  Sampler *sampler = context;
-  Registers registers = {.known = (1ULL << REGISTER_COUNT) - 1};
-  registers_in_dwarf_order(thread_registers, registers.values);
-  SyscallState call = {.sp = registers.values[REGISTER_SP], .pc = registers.values[REGISTER_PC]};
-  call.number = registers_syscall(thread_registers, call.arguments);
-  if (sampler->watch->slot->mark.frame)
-    return;
+// A thread that runs on while it is being stopped is held at the next hook, or stops as it leaves its next system call.
+// To take that stack would blame the call for the computing before it. A slow stop was in its call all along.
+static bool has_run_on_to_a_call(const Sampler *sampler, const SyscallState *call) {
+  const Sighting *sighting = &sampler->sighting;
+  return sampler->watch->slot->mark.frame ||
+         (call->number >= 0 && sighting->state == THREAD_RUNNABLE && !sampler->is_preempted &&
+          monotonic_ns() < sighting->time_ns + SLOW_CALL_NS);
+}
+
+static void copy_in_code(Sampler *sampler, const Registers *registers, SyscallState call) {
   name_restarted_call(sampler, &call);
-  sampler->stopped_registers = registers;
+  sampler->stopped_registers = *registers;
   sampler->stopped_call = call;
   sampler->stopped_cpu_ns = sampler->sighting.schedule.cpu_ns;
   sampler->is_sighted = true;
   sampler->sighting.time_ns = monotonic_ns();
   drop_ended_stretches(sampler);
   if (oldest_start_ns(&sampler->sighting) != UINT64_MAX)
-    sampler->sighting.trace = copy_stack(sampler->watch, &registers, false);
+    sampler->sighting.trace = copy_stack(sampler->watch, registers, false);
+}
+
+static bool copy_in_stop(void *context, const ThreadRegisters *thread_registers) {
+  Sampler *sampler = context;
+  Registers registers = {.known = (1ULL << REGISTER_COUNT) - 1};
+  registers_in_dwarf_order(thread_registers, registers.values);
+  SyscallState call = {.sp = registers.values[REGISTER_SP], .pc = registers.values[REGISTER_PC]};
+  call.number = registers_syscall(thread_registers, call.arguments);
+  if (has_run_on_to_a_call(sampler, &call))
+    note_brief_calls(sampler);
+  else if (!calls_is_librarys_own(sampler->watch, &call))
+    copy_in_code(sampler, &registers, call);
+  GuardKind guard = call.number >= 0 && registers_result(thread_registers) == -EINTR
+                        ? exposure_guard_of(sampler->watch, call.sp)
+                        : GUARD_NONE;
+  return guard == GUARD_REPEATS || guard == GUARD_FINISHES;
 }
 
 // A stop that was slow in coming found the thread in the kernel or waiting for a core, which was no doing of ours.
@@ -180,27 +220,77 @@ static uint64_t time_held_ns(const Sampler *sampler, uint64_t stop_ns) {
   return stop_ns - MIN(stop_ns, runnable_ns);
 }
 
+// Every stop counts against the stretches, whether or not it gave a sample.
+static void count_pause(Sampler *sampler, uint64_t pause_ns) {
+  for (unsigned i = 0; i < KEY_COUNT; i++) {
+    sampler->watch->followed[i].stretch.stops_ns += pause_ns;
+    sampler->sighting.stretches[i].stops_ns += pause_ns;
+  }
+  if (sampler->sighting.state == THREAD_RUNNABLE)
+    budget_charge_pause(time_held_ns(sampler, pause_ns));
+}
+
 static void post_after_stop(void *context, uint64_t pause_ns) {
   Sampler *sampler = context;
   Sighting *sighting = &sampler->sighting;
   end_stop(sampler, true);
-  sighting->pause_ns = sighting->state == THREAD_RUNNABLE ? time_held_ns(sampler, pause_ns) : 0;
-  budget_charge_pause(sighting->pause_ns);
+  count_pause(sampler, pause_ns);
   if (!sampler->is_sighted) {
     miss(sampler);
     return;
   }
   sighting->call =
       calls_from_syscall(sampler->watch, &sampler->stopped_call, sighting->state, oldest_start_ns(sighting));
+  if (sampler->is_preempted && sampler->stopped_call.number >= 0)
+    note_brief_calls(sampler);
   post(sampler);
 }
 
 // With `hold` set, a hook waits before it makes its call, so a thread that is in none now cannot be stopped in one. An
-// exec sets its flag and then reads last_stop_ns, so one of the two sides sees the other.
+// exec, or a call that excludes stops, sets its flag and then reads last_stop_ns, so one of the two sides sees the
+// other.
 static bool is_safe_to_stop(void *context) {
-  const Watch *watch = ((const Sampler *)context)->watch;
-  const SharedProcess *shared = watch->image->shared;
-  return watch->slot->hold && !watch->slot->mark.frame && !shared->exec_ns && !shared->forbids_stops;
+  const Sampler *sampler = context;
+  const SharedThread *slot = sampler->watch->slot;
+  const SharedProcess *shared = sampler->watch->image->shared;
+  return slot->hold && !slot->mark.frame && !slot->excludes_stops && !shared->exec_ns && !shared->forbids_stops;
+}
+
+// Returns 0 or an errno, as stop_begin does.
+static int begin_stop(Sampler *sampler) {
+  Watch *watch = sampler->watch;
+  sampler->is_sighted = false;
+  watch->slot->hold = true;
+  int error = stop_begin(watch->image->target, watch->thread.tid,
+                         (StopHandler){is_safe_to_stop, copy_in_stop, post_after_stop, sampler});
+  if (error)
+    end_stop(sampler, false);
+  if (error == EBUSY) {
+    note_brief_calls(sampler);
+    miss(sampler);
+  }
+  return error == EBUSY ? 0 : error;
+}
+
+// The sample is wherever the thread is when it loses its core.
+static int sight_from_its_core(Sampler *sampler) {
+  Mark mark;
+  int error = 0;
+  sampler->is_preempted = preempt_begin(&sampler->watch->thread);
+  if (copy_mark(sampler->watch->slot, &mark)) {
+    note_brief_calls(sampler);
+    end_stop(sampler, false);
+    if (!sight_in_hook(sampler, &mark))
+      miss(sampler);
+  } else {
+    error = begin_stop(sampler);
+  }
+  preempt_end();
+  return error;
+}
+
+static bool makes_brief_calls(const Sampler *sampler) {
+  return sampler->sighting.state == THREAD_RUNNABLE && sampler->sighting.time_ns < sampler->brief_calls_until_ns;
 }
 
 // Returns false when the thread may not be stopped.
@@ -212,22 +302,26 @@ static bool sight_in_stop(Sampler *sampler) {
     return false;
   }
   sampler->is_stopping = true;
-  sampler->is_sighted = false;
+  sampler->is_preempted = false;
   uint64_t before_ns = atomic_exchange(&image->shared->last_stop_ns, STOP_UNDER_WAY);
   sampler->stop_before_ns = image->stops_under_way++ ? monotonic_ns() : before_ns;
-  watch->slot->hold = true;
-  int error = stop_begin(image->target, watch->thread.tid,
-                         (StopHandler){is_safe_to_stop, copy_in_stop, post_after_stop, sampler});
-  if (error)
+  Exposed exposed = exposure_check(&sampler->exposure, watch);
+  if (exposed) {
     end_stop(sampler, false);
-  if (error == EBUSY)
-    miss(sampler);
-  if (!error || error == EBUSY)
-    return true;
+    if (sampler->sighting.state != THREAD_RUNNABLE) // a sleeper's stack can be had without a stop
+      return false;
+    if (exposed == EXPOSED_PERHAPS)
+      miss(sampler);
+    else
+      exposure_report(&sampler->exposure, watch);
+    return exposed == EXPOSED_PERHAPS;
+  }
+  sampler->sighting.time_ns = monotonic_ns();
+  int error = makes_brief_calls(sampler) ? sight_from_its_core(sampler) : begin_stop(sampler);
   ThreadState state;
-  if (procfs_state(&watch->thread, &state, &(uint64_t){0}))
+  if (error && procfs_state(&watch->thread, &state, &(uint64_t){0}))
     image_note_loss(image, procfs_has_tracer(&watch->thread) ? LOSS_TO_DEBUGGER : LOSS_RUNNING_STACKS, error);
-  return false;
+  return !error;
 }
 
 static bool is_where_it_was_stopped(const Sampler *sampler, const SyscallState *call) {
@@ -256,8 +350,8 @@ static void sight_asleep(Sampler *sampler, SyscallState *call) {
     sampler->turns = turns;
 }
 
-// For a call too brief to copy a stack in: holds the thread at the door of its next, if that is made from the same
-// place.
+// For a call too brief to copy a stack in, where the thread may not be stopped: holds it at the door of its next, if
+// that is made from the same place. Otherwise the call alone is known.
 static void sight_at_door(Sampler *sampler, const Mark *missed) {
   SharedThread *slot = sampler->watch->slot;
   slot->hold = true;
@@ -265,10 +359,14 @@ static void sight_at_door(Sampler *sampler, const Mark *missed) {
   for (uint64_t end_ns = monotonic_ns() + DOOR_PATIENCE_NS; !copy_mark(slot, &mark) && monotonic_ns() < end_ns;) {
   }
   bool is_sighted = mark.frame == missed->frame && !memcmp(&mark.name, &missed->name, sizeof mark.name) &&
-                    sight_in_hook(sampler, &mark);
+                    copy_in_hook(sampler, &mark);
   release(sampler);
-  if (!is_sighted)
-    miss(sampler);
+  if (!is_sighted) {
+    Mark ended = {.kind = missed->kind, .waits_for = missed->waits_for, .name = missed->name, .fd = -1};
+    sampler->sighting.call = calls_from_mark(sampler->watch, &ended, oldest_start_ns(&sampler->sighting));
+    drop_ended_stretches(sampler);
+  }
+  post(sampler);
 }
 
 static void sight_outside_hooks(Sampler *sampler) {
@@ -283,6 +381,12 @@ static void sight_outside_hooks(Sampler *sampler) {
     sampler->sighting.state = THREAD_RUNNABLE;
   else if (sampler->sighting.state == THREAD_RUNNABLE)
     sampler->sighting.state = THREAD_ASLEEP;
+  if (calls_is_librarys_own(watch, &call)) {
+    miss(sampler);
+    return;
+  }
+  if (sampler->sighting.state == THREAD_ASLEEP)
+    exposure_note_own_call(&sampler->exposure, watch, &call);
   bool wants_stop = call.is_running || (calls_survives_stop(call.number) && !is_where_it_was_stopped(sampler, &call));
   if (wants_stop && sight_in_stop(sampler))
     return;
@@ -292,16 +396,20 @@ static void sight_outside_hooks(Sampler *sampler) {
     sight_asleep(sampler, &call);
 }
 
+// Among brief calls, a look that happens to find one is not used: that would give the calls two chances.
 static void sight(Sampler *sampler) {
   Mark mark;
-  bool is_in_hook = copy_mark(sampler->watch->slot, &mark);
-  if (!sampler->misses)
-    sampler->wants_running = !is_in_hook;
-  if (!is_in_hook)
+  if (!copy_mark(sampler->watch->slot, &mark)) {
     sight_outside_hooks(sampler);
-  else if (sampler->wants_running && sampler->sighting.state == THREAD_RUNNABLE)
+    return;
+  }
+  bool may_be_brief = makes_brief_calls(sampler) && sampler->sighting.time_ns < mark.start_ns + SLOW_CALL_NS;
+  if (!may_be_brief && sight_in_hook(sampler, &mark))
+    return;
+  note_brief_calls(sampler);
+  if (sampler->sighting.state != THREAD_RUNNABLE)
     miss(sampler);
-  else if (!sight_in_hook(sampler, &mark))
+  else if (!sight_in_stop(sampler) && !(may_be_brief && sight_in_hook(sampler, &mark)))
     sight_at_door(sampler, &mark);
 }
 

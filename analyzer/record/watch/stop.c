@@ -54,14 +54,16 @@ static void restart_interrupted_call(pid_t tid, const ThreadRegisters *registers
   ptrace(PTRACE_SETREGS, tid, NULL, &changed);
 }
 
-static void finish(pid_t tid) {
-  StopHandler *stop = g_hash_table_lookup(pending, GINT_TO_POINTER(tid));
-  if (!stop)
-    return;
-  StopHandler handler = *stop;
-  uint64_t pause_ns = monotonic_ns() - last_check_ns;
+typedef struct {
+  StopHandler handler;
+  uint64_t pause_ns;
+} Released;
+
+static void note_release(GArray *released, pid_t tid) {
+  const StopHandler *stop = g_hash_table_lookup(pending, GINT_TO_POINTER(tid));
+  if (stop)
+    g_array_append_vals(released, &(Released){*stop, monotonic_ns() - last_check_ns}, 1);
   stop_forget(tid);
-  handler.resumed(handler.context, pause_ns);
 }
 
 static bool serve_stopped(pid_t tid, int status) {
@@ -69,17 +71,17 @@ static bool serve_stopped(pid_t tid, int status) {
   bool is_for_signal = status >> 8 == 0;
   bool is_group_stop = !is_for_signal && (status & 0xff) != SIGTRAP;
   ThreadRegisters registers;
-  if (!is_group_stop && ptrace(PTRACE_GETREGS, tid, NULL, &registers) == 0) {
+  // A hook keeps the call's timeout, which the kernel's restart would begin again.
+  if (!is_group_stop && ptrace(PTRACE_GETREGS, tid, NULL, &registers) == 0 &&
+      !(stop && stop->copy(stop->context, &registers)))
     restart_interrupted_call(tid, &registers);
-    if (stop)
-      stop->copy(stop->context, &registers);
-  }
   return ptrace(PTRACE_DETACH, tid, NULL, is_for_signal ? (long)status : 0L) == 0;
 }
 
 void stop_collect(void) {
   struct signalfd_siginfo notice;
   SYSTEM_CALL(read, signal_fd, &notice, sizeof notice);
+  g_autoptr(GArray) released = g_array_new(false, false, sizeof(Released));
   // Any id, since a thread that execs takes its leader's. WNOWAIT leaves a signal with the thread if we die now.
   for (siginfo_t event = {0};
        waitid(P_ALL, 0, &event, WEXITED | WSTOPPED | WNOHANG | WNOWAIT | __WALL) == 0 && event.si_pid;
@@ -88,11 +90,15 @@ void stop_collect(void) {
     // Until we reap a thread that died in our hands, its parent gets no status.
     if (event.si_code != CLD_TRAPPED || !serve_stopped(tid, event.si_status))
       waitid(P_PID, (id_t)tid, &event, WEXITED | WSTOPPED | WNOHANG | __WALL);
-    finish(tid);
+    note_release(released, tid);
   }
   if (stop_is_pending()) {
     last_check_ns = monotonic_ns();
     set_deadman(true);
+  }
+  for (guint i = 0; i < released->len; i++) {
+    const Released *each = &g_array_index(released, Released, i);
+    each->handler.resumed(each->handler.context, each->pause_ns);
   }
 }
 

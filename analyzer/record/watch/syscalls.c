@@ -19,10 +19,10 @@ static const Syscall SYSCALLS[] = {
     ON(FD, getdents64), ON(LOCKED_FD, flock), ON(LOCKED_FD, fcntl), ON(FD, ioctl), ON(FD, fstat),
     ON(SECOND_PATH, openat), ON(SECOND_PATH, newfstatat), ON(SECOND_PATH, statx), ON(SECOND_PATH, unlinkat),
     ON(SECOND_PATH, mkdirat), ON(SECOND_PATH, renameat2), ON(SECOND_PATH, readlinkat), ON(SECOND_PATH, faccessat),
-    WAITS(FD_FILE, close), WAITS(FD_FILE, sync), WAITS(FD_FILE, msync), WAITS(FD_FILE, io_getevents),
+    ON(CLOSED_FD, close), WAITS(FD_FILE, sync), WAITS(FD_FILE, msync), WAITS(FD_FILE, io_getevents),
     WAITS(FD_EVENT, epoll_pwait), WAITS(FD_EVENT, io_uring_enter), WAITS(FD_EVENT, pselect6),
     WAITS(WAITS_FOR_TIME, rt_sigtimedwait), WAITS(WAITS_FOR_TIME, rt_sigsuspend),
-    WAITS(WAITS_FOR_LOCK, semtimedop),
+    WAITS(WAITS_FOR_LOCK, semtimedop), WAITS(WAITS_FOR_LOCK, semop), WAITS(FD_EVENT, epoll_pwait2),
     WAITS(WAITS_FOR_CHILD, clone), WAITS(FD_UNKNOWN, clone3), // glibc forks with the one, and makes threads with the other
     WAITS(FD_UNKNOWN, mmap), WAITS(FD_UNKNOWN, munmap), WAITS(FD_UNKNOWN, madvise), WAITS(FD_UNKNOWN, getrandom),
     SLEEPS(WAITS_FOR_TIME, nanosleep), SLEEPS(WAITS_FOR_TIME, clock_nanosleep), SLEEPS(WAITS_FOR_LOCK, futex),

@@ -97,10 +97,12 @@ static void drain_ring(Watch *watch, uint64_t now_ns, bool is_last) {
     Ending ending = {slot->ring[watch->ring_read++ % RING_SIZE], .after = after};
     const Stretch *followed = &watch->followed[ending.stretch.key % KEY_COUNT].stretch;
     ending.before = reading_before(watch, ending.stretch.start_ns);
-    if (followed->start_ns == ending.stretch.start_ns)
+    if (followed->start_ns == ending.stretch.start_ns) {
       ending.before = followed->before;
-    else if (ending.before.time_ns > ending.stretch.start_ns)
+      ending.stops_ns = followed->stops_ns;
+    } else if (ending.before.time_ns > ending.stretch.start_ns) {
       ending.before = earlier;
+    }
     journal_post_ending(watch->journal, &ending);
   }
   slot->ring_read = watch->ring_read;
@@ -119,9 +121,10 @@ static void follow(Watch *watch, const Stretch stretches[KEY_COUNT], uint64_t no
                              .due_ns = stretches[i].start_ns + threshold_ns / 2};
       watch->last_change_ns = now_ns;
     }
-    Schedule before = followed->stretch.before;
+    Stretch known = followed->stretch;
     followed->stretch = stretches[i];
-    followed->stretch.before = before;
+    followed->stretch.before = known.before;
+    followed->stretch.stops_ns = known.stops_ns;
   }
   uint64_t turns = watch->slot->waits - watch->waits;
   if (turns)

@@ -1,6 +1,5 @@
 // `hammer ITERATIONS`: a loop whose every iteration is a block of about a millisecond, in which it mixes computing with
 // every kind of wait, while real signals reach it and ignored ones reach the process. Other threads wait beside it.
-// With UNHOOKED set, one of those makes a call that no hook covers.
 // Prints what went wrong with any call that no signal handler explains.
 #include <errno.h>
 #include <fcntl.h>
@@ -92,16 +91,25 @@ static int timed_socket(void *(*peer)(void *)) {
   return ends[0];
 }
 
+// While a transfer is open to handled signals, the loop would not be sampled at all.
+static void block_handled_signals(void) {
+  sigset_t handled;
+  sigemptyset(&handled);
+  sigaddset(&handled, SIGRTMIN);
+  sigaddset(&handled, SIGUSR1);
+  pthread_sigmask(SIG_BLOCK, &handled, NULL);
+}
+
 static void *write_beside(void *unused) {
+  block_handled_signals();
   for (int fd = drained_pipe(); !is_done; usleep(200))
     CHECK(write(fd, buffer, LARGE), LARGE);
   return unused;
 }
 
 static void *receive_beside(void *unused) {
-  bool is_raw = getenv("UNHOOKED");
   for (int fd = timed_socket(NULL); !is_done;)
-    CHECK(is_raw ? syscall(SYS_recvfrom, fd, buffer, 1, 0, NULL, NULL) : recv(fd, buffer, 1, 0), -1);
+    CHECK(recv(fd, buffer, 1, 0), -1);
   return unused;
 }
 

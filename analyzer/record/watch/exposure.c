@@ -1,0 +1,120 @@
+#include "record/watch/exposure.h"
+
+#include <signal.h>
+
+#include "common/system.h"
+#include "common/text.h"
+#include "record/scribe/scribe.h"
+#include "record/watch/calls.h"
+
+static const uint64_t MEMORY_NS = NS_PER_S;
+
+#define BIT(signal) (1ULL << ((signal)-1))
+static const uint64_t IGNORED_BY_DEFAULT = BIT(SIGCHLD) | BIT(SIGCONT) | BIT(SIGURG) | BIT(SIGWINCH);
+// The kernel or libc sends these to one thread, never to the process.
+static const uint64_t FOR_ONE_THREAD = BIT(SIGILL) | BIT(SIGTRAP) | BIT(SIGABRT) | BIT(SIGBUS) | BIT(SIGFPE) |
+                                       BIT(SIGSEGV) | BIT(SIGPIPE) | BIT(SIGXFSZ) | BIT(SIGSYS) | BIT(32) | BIT(33);
+// Every Node and Python process handles these, and they come once, to end it.
+static const uint64_t ENDING = BIT(SIGINT) | BIT(SIGTERM);
+
+GuardKind exposure_guard_of(const Watch *watch, uint64_t sp) {
+  enum { SMALLEST_PAGE = 4096 };
+  uint64_t words[GUARD_REACH / sizeof(uint64_t)];
+  size_t size = sizeof words;
+  Target *target = watch->image->target;
+  // The stack may end within reach.
+  if (!watch->image->tracer || (!target_read(target, sp, words, size) &&
+                                !target_read(target, sp, words, size = MIN(size, SMALLEST_PAGE - sp % SMALLEST_PAGE))))
+    return GUARD_NONE;
+  for (size_t i = 0; i < size / sizeof *words; i++) {
+    uint64_t kind = words[i] - guard_word(sp + i * sizeof *words, GUARD_NONE);
+    if (kind > GUARD_NONE && kind <= GUARD_EXCLUDES)
+      return (GuardKind)kind;
+  }
+  return GUARD_NONE;
+}
+
+static bool can_be_cut_short(const Watch *watch, const SyscallState *call) {
+  Cut cut = interruption_of(call->number)->cut;
+  return cut == CUT_RECEIVE ? calls_fd_kind(watch, (int)call->arguments[0]) == FD_SOCKET : cut != CUT_NEVER;
+}
+
+// A hook mends what an ignored signal does, but a call that a handler has interrupted must return.
+static bool can_be_reached(const ProcThread *thread, const SyscallState *call, GuardKind guard) {
+  ThreadSignals signals;
+  if (!procfs_signals(thread, &signals))
+    return false;
+  uint64_t waking =
+      guard == GUARD_FINISHES ? signals.handled & ~ENDING : signals.handled | signals.ignored | IGNORED_BY_DEFAULT;
+  return waking & ~FOR_ONE_THREAD & ~signals.blocked &&
+         (!signals.is_uninterruptible || interruption_of(call->number)->cut == CUT_COPY);
+}
+
+static void remember(Exposure *exposure, long syscall_number, GuardKind guard, uint64_t until_ns) {
+  if (until_ns >= exposure->until_ns)
+    *exposure = (Exposure){syscall_number, guard != GUARD_NONE, until_ns};
+}
+
+static Exposed check_thread(Exposure *exposure, const Watch *watch, pid_t tid, bool has_excluding_calls) {
+  ProcThread thread = {watch->thread.target, watch->thread.process_fd, tid};
+  SyscallState call;
+  if (tid == watch->thread.tid || !procfs_syscall(&thread, &call))
+    return EXPOSED_NOTHING;
+  if (call.is_running)
+    return has_excluding_calls ? EXPOSED_PERHAPS : EXPOSED_NOTHING;
+  if (interruption_of(call.number)->cut == CUT_NEVER)
+    return EXPOSED_NOTHING;
+  GuardKind guard = exposure_guard_of(watch, call.sp);
+  if (guard == GUARD_REPEATS || !can_be_cut_short(watch, &call) || !can_be_reached(&thread, &call, guard))
+    return EXPOSED_NOTHING;
+  // The thread may have left the call, and its guard, while it was being read.
+  SyscallState again;
+  if (guard == GUARD_NONE && (!procfs_syscall(&thread, &again) || again.is_running || again.sp != call.sp ||
+                              again.pc != call.pc || exposure_guard_of(watch, call.sp) != GUARD_NONE))
+    return EXPOSED_PERHAPS;
+  remember(exposure, call.number, guard, monotonic_ns() + (guard == GUARD_EXCLUDES ? 0 : MEMORY_NS));
+  return EXPOSED_CALL;
+}
+
+// The kernel addresses a process's signals to its first thread, and a SIGCHLD to the thread that made the child. A stop
+// of any other thread changes nothing for them.
+static bool receives_signals(const Watch *watch) {
+  return watch->thread.tid == watch->image->member->pid || procfs_may_have_children(&watch->thread);
+}
+
+Exposed exposure_check(Exposure *exposure, const Watch *watch) {
+  Exposed worst = EXPOSED_NOTHING;
+  if (exposure->until_ns != UINT64_MAX && receives_signals(watch)) {
+    bool has_excluding_calls = watch->image->shared->excluding_calls;
+    g_autoptr(GArray) tids = procfs_threads(watch->thread.process_fd);
+    target_assume_rights(watch->image->target);
+    for (guint i = 0; i < tids->len && worst != EXPOSED_CALL; i++) {
+      Exposed exposed = check_thread(exposure, watch, g_array_index(tids, pid_t, i), has_excluding_calls);
+      worst = MAX(worst, exposed);
+    }
+    target_restore_rights(watch->image->target);
+  }
+  return monotonic_ns() < exposure->until_ns ? EXPOSED_CALL : worst;
+}
+
+// libc's own transfers, such as stdio's, go on after a short result. Nothing tells when the program's next one comes.
+void exposure_note_own_call(Exposure *exposure, const Watch *watch, const SyscallState *call) {
+  Cut cut = interruption_of(call->number)->cut;
+  Mapping code;
+  if ((cut != CUT_SEND && cut != CUT_COPY) || exposure_guard_of(watch, call->sp) != GUARD_NONE ||
+      (target_find_mapping(watch->image->target, call->pc, &code) && code.path &&
+       text_starts_with(text_base_name(code.path), "libc.so")))
+    return;
+  remember(exposure, call->number, GUARD_NONE, UINT64_MAX);
+}
+
+void exposure_report(const Exposure *exposure, const Watch *watch) {
+  bool is_own = exposure->until_ns == UINT64_MAX;
+  g_autofree char *why = g_strdup_printf(
+      "a pause could have cut short %s's %s%s", is_own ? "the loop" : "another thread",
+      interruption_of(exposure->syscall_number)->name, exposure->is_hooked ? "" : ", which no hook covers");
+  scribe_post_gap(&(GapRecord){GAP_DETAIL, account_name(watch->image->account),
+                               "no stack was taken while the loop was computing", why,
+                               is_own ? "Make that call through libc, or on a non-blocking fd."
+                                      : "Block all signals in that thread, with pthread_sigmask."});
+}
