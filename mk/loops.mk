@@ -16,7 +16,7 @@ TEST_PROGRAMS += $(patsubst testapps/c/loops/%.c,$(LOOP_APPS)/%,$(wildcard testa
 $(LOOP_APPS)/libuv $(LOOP_APPS)/endings $(LOOP_APPS)/endings-unoptimised: APP_LIBS = -luv
 $(LOOP_APPS)/libevent: APP_LIBS = -levent_core
 $(LOOP_APPS)/libev: APP_LIBS = -lev
-$(LOOP_APPS)/liburing: APP_LIBS = -luring
+$(LOOP_APPS)/liburing $(LOOP_APPS)/liburing_waits: APP_LIBS = -luring
 $(LOOP_APPS)/glib: APP_LIBS = $(shell pkg-config --cflags --libs glib-2.0)
 
 $(PLANTED): $(BUILD)/apps/%.o: testapps/c/%.c testapps/c/planted.h

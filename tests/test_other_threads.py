@@ -60,6 +60,16 @@ def test_the_remedy_gives_the_stacks_back(lab, call):
     assert_sampled(run_undisturbed(lab, call, "blocked")[0])
 
 
+@pytest.mark.parametrize("call", ["write_by_syscall", "send_messages"])
+def test_the_loops_own_transfers_through_libc(lab, call):
+    assert_sampled(run_undisturbed(lab, call, "alone")[0])
+
+
+def test_a_loop_that_transfers_by_an_instruction_of_its_own_is_not_stopped(lab):
+    report, _ = run_undisturbed(lab, "write_inline", "alone")
+    assert reasons(report) == ["a pause could have cut short the loop's write, which no hook covers"]
+
+
 def test_a_call_that_another_preload_intercepts(lab):
     preloads = f"{lab.library}:{built(lab, 'neighbour.so')}"
     assert_spared(run_undisturbed(lab, "time_out_in_epoll", env={"LD_PRELOAD": preloads})[0], "epoll_wait")

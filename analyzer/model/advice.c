@@ -147,6 +147,8 @@ static const char CHAIN_ADVICE[] = "The loop cannot turn while promises or proce
                                    "setImmediate every few milliseconds.";
 static const char THROTTLED_ADVICE[] =
     "The cgroup's CPU quota ran out. Raise the container's CPU limit (cpu.max), or run fewer busy threads in it.";
+static const char NO_STACK_ADVICE[] = "Most of this time has no stack, so no code is named. The report's gaps say why; "
+                                      "if there are none, record again with a lower threshold to sample sooner.";
 static const char UNKNOWN_ADVICE[] =
     "The samples do not say why. Look at the report's gaps, or record again with a lower threshold to sample sooner.";
 
@@ -188,6 +190,8 @@ bool blame_awaits_thread(const Attribution *blame) {
 static const char *basic_advice(const Attribution *blame, const char *runtime) {
   if (blame->throttled)
     return THROTTLED_ADVICE;
+  if (blame->cause == CAUSE_CPU && !blame->stack && !blame->operation)
+    return NO_STACK_ADVICE;
   if (blame->cause == CAUSE_MANY_CALLBACKS && phase_drains_itself(blame->phase))
     return CHAIN_ADVICE;
   if (!g_strcmp0(runtime, NODE) && blame->cause != CAUSE_MANY_CALLBACKS && waits_in(blame, "sqlite3_step"))

@@ -7,6 +7,4 @@
 #include "record/watch/procfs.h"
 
 // Returns whether the thread now waits for the caller's core. That lasts a short while, or until the caller sleeps.
-bool preempt_begin(const ProcThread *thread);
-// Lets the caller run on any of its cores again. Call it whatever preempt_begin returned.
-void preempt_end(void);
+bool preempt(const ProcThread *thread);

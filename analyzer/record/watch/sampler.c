@@ -27,6 +27,7 @@ struct Sampler {
 
   // The thread makes brief calls all the time, so until then it is sampled from its own core (preempt.h).
   uint64_t brief_calls_until_ns;
+  uint8_t brief_call_tries; // a bit for each of the last tries, set if a brief call spoilt it
 
   bool is_stopping;
   bool is_preempted;
@@ -135,8 +136,14 @@ static void miss(Sampler *sampler) {
   sight_without_stack(sampler);
 }
 
-static void note_brief_calls(Sampler *sampler) {
-  sampler->brief_calls_until_ns = monotonic_ns() + BRIEF_CALLS_MEMORY_NS;
+// A pause from the thread's own core lasts longer on a busy machine, so it takes several such tries to begin them.
+static void note_try(Sampler *sampler, bool has_met_brief_call) {
+  enum { ENOUGH_OF_EIGHT = 3 };
+  if (sampler->is_preempted)
+    return;
+  sampler->brief_call_tries = (uint8_t)(sampler->brief_call_tries << 1 | has_met_brief_call);
+  if (has_met_brief_call && __builtin_popcount(sampler->brief_call_tries) >= ENOUGH_OF_EIGHT)
+    sampler->brief_calls_until_ns = monotonic_ns() + BRIEF_CALLS_MEMORY_NS;
 }
 
 // Returns false when the call ended before its stack was had.
@@ -200,9 +207,9 @@ static bool copy_in_stop(void *context, const ThreadRegisters *thread_registers)
   registers_in_dwarf_order(thread_registers, registers.values);
   SyscallState call = {.sp = registers.values[REGISTER_SP], .pc = registers.values[REGISTER_PC]};
   call.number = registers_syscall(thread_registers, call.arguments);
-  if (has_run_on_to_a_call(sampler, &call))
-    note_brief_calls(sampler);
-  else if (!calls_is_librarys_own(sampler->watch, &call))
+  bool has_run_on = has_run_on_to_a_call(sampler, &call);
+  note_try(sampler, has_run_on);
+  if (!has_run_on && !calls_is_librarys_own(sampler->watch, &call))
     copy_in_code(sampler, &registers, call);
   GuardKind guard = call.number >= 0 && registers_result(thread_registers) == -EINTR
                         ? exposure_guard_of(sampler->watch, call.sp)
@@ -241,8 +248,6 @@ static void post_after_stop(void *context, uint64_t pause_ns) {
   }
   sighting->call =
       calls_from_syscall(sampler->watch, &sampler->stopped_call, sighting->state, oldest_start_ns(sighting));
-  if (sampler->is_preempted && sampler->stopped_call.number >= 0)
-    note_brief_calls(sampler);
   post(sampler);
 }
 
@@ -266,7 +271,7 @@ static int begin_stop(Sampler *sampler) {
   if (error)
     end_stop(sampler, false);
   if (error == EBUSY) {
-    note_brief_calls(sampler);
+    note_try(sampler, true);
     miss(sampler);
   }
   return error == EBUSY ? 0 : error;
@@ -274,19 +279,14 @@ static int begin_stop(Sampler *sampler) {
 
 // The sample is wherever the thread is when it loses its core.
 static int sight_from_its_core(Sampler *sampler) {
+  sampler->is_preempted = preempt(&sampler->watch->thread);
   Mark mark;
-  int error = 0;
-  sampler->is_preempted = preempt_begin(&sampler->watch->thread);
-  if (copy_mark(sampler->watch->slot, &mark)) {
-    note_brief_calls(sampler);
-    end_stop(sampler, false);
-    if (!sight_in_hook(sampler, &mark))
-      miss(sampler);
-  } else {
-    error = begin_stop(sampler);
-  }
-  preempt_end();
-  return error;
+  if (!copy_mark(sampler->watch->slot, &mark))
+    return begin_stop(sampler);
+  end_stop(sampler, false);
+  if (!sight_in_hook(sampler, &mark))
+    miss(sampler);
+  return 0;
 }
 
 static bool makes_brief_calls(const Sampler *sampler) {
@@ -302,7 +302,6 @@ static bool sight_in_stop(Sampler *sampler) {
     return false;
   }
   sampler->is_stopping = true;
-  sampler->is_preempted = false;
   uint64_t before_ns = atomic_exchange(&image->shared->last_stop_ns, STOP_UNDER_WAY);
   sampler->stop_before_ns = image->stops_under_way++ ? monotonic_ns() : before_ns;
   Exposed exposed = exposure_check(&sampler->exposure, watch);
@@ -406,7 +405,8 @@ static void sight(Sampler *sampler) {
   bool may_be_brief = makes_brief_calls(sampler) && sampler->sighting.time_ns < mark.start_ns + SLOW_CALL_NS;
   if (!may_be_brief && sight_in_hook(sampler, &mark))
     return;
-  note_brief_calls(sampler);
+  if (!may_be_brief)
+    note_try(sampler, true);
   if (sampler->sighting.state != THREAD_RUNNABLE)
     miss(sampler);
   else if (!sight_in_stop(sampler) && !(may_be_brief && sight_in_hook(sampler, &mark)))
@@ -417,6 +417,7 @@ void sampler_take_sighting(Sampler *sampler, const Stretch stretches[KEY_COUNT])
   Watch *watch = sampler->watch;
   Sighting *sighting = &sampler->sighting;
   *sighting = (Sighting){.time_ns = monotonic_ns(), .call.cause = CAUSE_CPU};
+  sampler->is_preempted = false;
   memcpy(sighting->stretches, stretches, sizeof sighting->stretches);
   if (watch->image->shared->exec_ns || !procfs_state(&watch->thread, &sighting->state, &sighting->major_faults)) {
     sampler->misses = 0;

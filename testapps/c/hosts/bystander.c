@@ -1,5 +1,6 @@
-// `bystander CALL [handled | blocked]`: the loop computes while a second thread makes one kind of call over and over,
-// and a child sends the process a signal that it ignores, or handles. Prints how many calls did not end as they should.
+// `bystander CALL [handled | blocked | alone]`: the loop computes while a second thread makes one kind of call over and
+// over, and a child sends the process a signal that it ignores, or handles. Prints how many calls did not end as they
+// should. With `alone` there is no second thread, and the loop makes the calls itself.
 #include <errno.h>
 #include <fcntl.h>
 #include <liburing.h>
@@ -77,6 +78,14 @@ static bool receive_inline(void) {
 
 static bool write_all(void) {
   return write(fd, pattern, LARGE) == LARGE;
+}
+
+static bool write_by_syscall(void) {
+  return syscall(SYS_write, fd, pattern, LARGE) == LARGE;
+}
+
+static bool write_inline(void) {
+  return SYSTEM_CALL(write, fd, pattern, LARGE) == LARGE;
 }
 
 static bool write_with_timeout(void) {
@@ -207,6 +216,7 @@ static const Kind *find_kind(const char *name) {
       KIND(receive_all, feed), KIND(receive_all_with_timeout, feed), KIND(receive_message, feed),
       KIND(read_to_low_water, feed), KIND(receive_by_syscall, feed), KIND(receive_inline, feed),
       KIND(write_all, drain), KIND(write_with_timeout, drain), KIND(write_parts, drain), KIND(send_message, drain),
+      KIND(write_by_syscall, drain), KIND(write_inline, drain),
       KIND(send_messages, drain), KIND(send_file, drain), KIND(splice_pipe, drain), KIND(read_random, keep_quiet),
       KIND(time_out_receiving, keep_quiet), KIND(time_out_in_stdio, keep_quiet), KIND(time_out_in_epoll, keep_quiet),
       KIND(time_out_in_epoll_pwait2, keep_quiet), KIND(time_out_on_signals, keep_quiet),
@@ -220,19 +230,22 @@ static const Kind *find_kind(const char *name) {
   exit(2);
 }
 
+static void make_call(const Kind *kind) {
+  double start_ms = planted_now_ms();
+  bool is_right = kind->call();
+  double ms = planted_now_ms() - start_ms;
+  // A socket's timeout may end a tick early.
+  disturbed += !is_right || (strstr(kind->name, "time_out") && ms < TIMEOUT_MS - 10);
+  longest_ms = ms > longest_ms ? ms : longest_ms;
+  calls++;
+}
+
 static void *make_calls(void *argument) {
   const Kind *kind = argument;
   if (strstr(kind->name, "_ring") && io_uring_queue_init(4, &ring, 0) < 0)
     exit(77);
-  while (!is_done) {
-    double start_ms = planted_now_ms();
-    bool is_right = kind->call();
-    double ms = planted_now_ms() - start_ms;
-    // A socket's timeout may end a tick early.
-    disturbed += !is_right || (strstr(kind->name, "time_out") && ms < TIMEOUT_MS - 10);
-    longest_ms = ms > longest_ms ? ms : longest_ms;
-    calls++;
-  }
+  while (!is_done)
+    make_call(kind);
   return NULL;
 }
 
@@ -291,21 +304,26 @@ int main(int argc, char **argv) {
     return 1;
   pid_t peer = start_peer(kind);
   // While a handler blocks its signal, the kernel gives the next one to another thread.
-  if (*how)
+  bool handles = !strcmp(how, "handled") || !strcmp(how, "blocked");
+  if (handles)
     sigaction(SIGUSR1, &(struct sigaction){.sa_handler = on_signal, .sa_flags = SA_NODEFER | SA_RESTART}, NULL);
   int loop = epoll_create1(0);
   epoll_fd = epoll_create1(0);
-  pthread_t thread = start_thread(kind, !strcmp(how, "blocked"));
+  bool is_alone = !strcmp(how, "alone");
+  pthread_t thread = is_alone ? 0 : start_thread(kind, !strcmp(how, "blocked"));
   usleep(20000);
-  start_signals(*how ? SIGUSR1 : SIGWINCH);
+  start_signals(handles ? SIGUSR1 : SIGWINCH);
   for (int i = 0; i < BLOCKS; i++) {
     epoll_wait(loop, &(struct epoll_event){0}, 1, 0);
+    if (is_alone)
+      make_call(kind);
     compute();
   }
   epoll_wait(loop, &(struct epoll_event){0}, 1, 0);
   close(loop);
   is_done = true;
-  pthread_join(thread, NULL);
+  if (!is_alone)
+    pthread_join(thread, NULL);
   semctl(semaphores, 0, IPC_RMID);
   shutdown(fd, SHUT_RDWR);
   int status = 0;
