@@ -1,5 +1,7 @@
 """Compares a report with what a program measured of its own planted blocks."""
 
+import json
+
 import pytest
 
 
@@ -44,3 +46,17 @@ def assert_healthy(report):
 
 def functions(finding):
     return [frame["function"] for frame in finding["stack"]]
+
+
+def samples_of(lab):
+    """Each sample of the running blocks, as its functions, count, cause, call and target."""
+    frames, stacks, found = {}, {None: []}, []
+    for record in map(json.loads, lab.recording.read_text().splitlines()):
+        if record["type"] == "frame":
+            frames[record["id"]] = record.get("function")
+        elif record["type"] == "stack":
+            stacks[record["id"]] = [frames[number] for number in record["frames"]]
+        elif record["type"] == "block" and (record["state"], record["stage"]) == ("ended", "running"):
+            padded = (each + [None] * 4 for each in record.get("samples", []))
+            found += [(stacks[each[0]], each[3], each[4], each[7], each[8]) for each in padded]
+    return found

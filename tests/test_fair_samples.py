@@ -1,30 +1,15 @@
 """Samples fall where the time goes, and a block's own time is neither invented nor excused."""
 
-import json
 import os
 
 import pytest
 
-from planted import built
+from planted import built, samples_of
 from recordings import Recording, js, sample
 from runtimes import every_node
 from test_causes import hogs
 
 OFTEN = {"LOOPSPY_INTERVAL": "2ms"}
-
-
-def samples_of(lab):
-    """Each sample of the running blocks, as its functions, count, cause, call and target."""
-    frames, stacks, found = {}, {None: []}, []
-    for record in map(json.loads, lab.recording.read_text().splitlines()):
-        if record["type"] == "frame":
-            frames[record["id"]] = record.get("function")
-        elif record["type"] == "stack":
-            stacks[record["id"]] = [frames[number] for number in record["frames"]]
-        elif record["type"] == "block" and (record["state"], record["stage"]) == ("ended", "running"):
-            padded = (each + [None] * 4 for each in record.get("samples", []))
-            found += [(stacks[each[0]], each[3], each[4], each[7], each[8]) for each in padded]
-    return found
 
 
 def long_findings(report):

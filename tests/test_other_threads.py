@@ -3,7 +3,7 @@
 import pytest
 
 from harness import truths
-from planted import built
+from planted import built, samples_of
 
 KEEN = {"LOOPSPY_THRESHOLD": "1ms", "LOOPSPY_INTERVAL": "1ms"}
 MENDED = ["receive_all", "receive_all_with_timeout", "write_all", "write_parts", "send_message", "send_file",
@@ -62,7 +62,8 @@ def test_the_remedy_gives_the_stacks_back(lab, call):
 
 @pytest.mark.parametrize("call", ["write_by_syscall", "send_messages"])
 def test_the_loops_own_transfers_through_libc(lab, call):
-    assert_sampled(run_undisturbed(lab, call, "alone")[0])
+    assert reasons(run_undisturbed(lab, call, "alone")[0]) == []
+    assert {"compute", call} <= {name for functions, *_ in samples_of(lab) for name in functions}
 
 
 def test_a_loop_that_transfers_by_an_instruction_of_its_own_is_not_stopped(lab):

@@ -73,12 +73,14 @@ HOOK(int, sigwait, (const sigset_t *signals, int *number)) {
 }
 
 HOOK(int, semop, (int set, void *operations, size_t count)) {
-  return UNINTERRUPTED(semop, 0, (set, operations, count), (set, operations, count));
+  return TIMED("semop", waiting_for(WAITS_FOR_LOCK), false,
+               UNINTERRUPTED(semop, 0, (set, operations, count), (set, operations, count)));
 }
 
 HOOK(int, semtimedop, (int set, void *operations, size_t count, Duration timeout)) {
-  return UNINTERRUPTED(semtimedop, start_of(timeout), (set, operations, count, timeout),
-                       (set, operations, count, TIME_LEFT(timeout)));
+  return TIMED("semtimedop", waiting_for(WAITS_FOR_LOCK), false,
+               UNINTERRUPTED(semtimedop, start_of(timeout), (set, operations, count, timeout),
+                             (set, operations, count, TIME_LEFT(timeout))));
 }
 
 HOOK(int, pclose, (FILE * stream)) {

@@ -3,6 +3,7 @@
 
 #include <signal.h>
 
+#include "preload/call.h"
 #include "preload/mend.h"
 
 // The part of liburing 2's struct io_uring that is needed.
@@ -37,6 +38,19 @@ static bool is_over(const struct timespec *left) {
 }
 
 // A wait for several completions may end early for reasons of its own, so only a wait for one can be mended.
+#define WHOLE_WAIT(name, is_mendable, timeout, arguments, arguments_again)                                             \
+  ({                                                                                                                   \
+    unsigned own_wait = ++begun_waits;                                                                                 \
+    GUARD(name, is_mendable ? GUARD_REPEATS : GUARD_EXCLUDES, (timeout) ? monotonic_ns() : 0);                         \
+    int first = PASS_ON(name, arguments);                                                                              \
+    int last = first;                                                                                                  \
+    while (UNLIKELY(may_be_cut_short(ring, last)) && begun_waits == own_wait && MEND_IS_DUE) {                         \
+      const struct timespec *left = TIME_LEFT(timeout);                                                                \
+      last = is_over(left) ? -ETIME : PASS_ON(name, arguments_again);                                                  \
+    }                                                                                                                  \
+    first > 0 ? first : last;                                                                                          \
+  })
+
 #define WAITS(name, wanted, is_mendable, timeout, parameters, arguments, arguments_again)                              \
   HOOK_FROM(true, NULL, int, name, parameters) {                                                                       \
     if (!REAL(name))                                                                                                   \
@@ -44,19 +58,10 @@ static bool is_over(const struct timespec *left) {
     if (!(wanted))                                                                                                     \
       return PASS_ON(name, arguments);                                                                                 \
     Key *key = ring_wait_begins(ring->fd, wanted, HOOK_FRAME);                                                         \
-    unsigned own_wait = ++begun_waits;                                                                                 \
-    int result;                                                                                                        \
-    {                                                                                                                  \
-      GUARD(name, (is_mendable) && (wanted) == 1 ? GUARD_REPEATS : GUARD_EXCLUDES, (timeout) ? monotonic_ns() : 0);    \
-      result = PASS_ON(name, arguments);                                                                               \
-      for (int last = result; UNLIKELY(may_be_cut_short(ring, last)) && begun_waits == own_wait && MEND_IS_DUE;) {     \
-        const struct timespec *left = TIME_LEFT(timeout);                                                              \
-        last = is_over(left) ? -ETIME : PASS_ON(name, arguments_again);                                                \
-        result = result > 0 ? result : last;                                                                           \
-      }                                                                                                                \
-    }                                                                                                                  \
+    int outcome = TIMED("io_uring_enter", unless(key, waiting_for(FD_EVENT)), false,                                   \
+                        WHOLE_WAIT(name, ((is_mendable) && (wanted) == 1), timeout, arguments, arguments_again));      \
     loop_wait_ends(key, 1, true);                                                                                      \
-    return result;                                                                                                     \
+    return outcome;                                                                                                    \
   }
 #define UNMENDABLE(name, parameters, arguments) WAITS(name, wanted, false, NULL, parameters, arguments, arguments)
 

@@ -24,9 +24,7 @@ static bool is_safe(G_GNUC_UNUSED void *context) {
   return true;
 }
 
-static bool copy_nothing(G_GNUC_UNUSED void *context, G_GNUC_UNUSED const ThreadRegisters *registers) {
-  return false;
-}
+static void copy_nothing(G_GNUC_UNUSED void *context, G_GNUC_UNUSED const ThreadRegisters *registers) {}
 
 static void count_held(G_GNUC_UNUSED void *context, G_GNUC_UNUSED uint64_t pause_ns) {
   resumed_count++;

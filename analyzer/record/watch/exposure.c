@@ -17,7 +17,8 @@ static const uint64_t FOR_ONE_THREAD = BIT(SIGILL) | BIT(SIGTRAP) | BIT(SIGABRT)
 // Every Node and Python process handles these, and they come once, to end it.
 static const uint64_t ENDING = BIT(SIGINT) | BIT(SIGTERM);
 
-GuardKind exposure_guard_of(const Watch *watch, uint64_t sp) {
+// Of the call that a thread with this stack pointer is in.
+static GuardKind guard_of(const Watch *watch, uint64_t sp) {
   enum { SMALLEST_PAGE = 4096 };
   uint64_t words[GUARD_REACH / sizeof(uint64_t)];
   size_t size = sizeof words;
@@ -64,13 +65,13 @@ static Exposed check_thread(Exposure *exposure, const Watch *watch, pid_t tid, b
     return has_excluding_calls ? EXPOSED_PERHAPS : EXPOSED_NOTHING;
   if (interruption_of(call.number)->cut == CUT_NEVER)
     return EXPOSED_NOTHING;
-  GuardKind guard = exposure_guard_of(watch, call.sp);
+  GuardKind guard = guard_of(watch, call.sp);
   if (guard == GUARD_REPEATS || !can_be_cut_short(watch, &call) || !can_be_reached(&thread, &call, guard))
     return EXPOSED_NOTHING;
   // The thread may have left the call, and its guard, while it was being read.
   SyscallState again;
   if (guard == GUARD_NONE && (!procfs_syscall(&thread, &again) || again.is_running || again.sp != call.sp ||
-                              again.pc != call.pc || exposure_guard_of(watch, call.sp) != GUARD_NONE))
+                              again.pc != call.pc || guard_of(watch, call.sp) != GUARD_NONE))
     return EXPOSED_PERHAPS;
   remember(exposure, call.number, guard, monotonic_ns() + (guard == GUARD_EXCLUDES ? 0 : MEMORY_NS));
   return EXPOSED_CALL;
@@ -101,7 +102,7 @@ Exposed exposure_check(Exposure *exposure, const Watch *watch) {
 void exposure_note_own_call(Exposure *exposure, const Watch *watch, const SyscallState *call) {
   Cut cut = interruption_of(call->number)->cut;
   Mapping code;
-  if ((cut != CUT_SEND && cut != CUT_COPY) || exposure_guard_of(watch, call->sp) != GUARD_NONE ||
+  if ((cut != CUT_SEND && cut != CUT_COPY) || guard_of(watch, call->sp) != GUARD_NONE ||
       (target_find_mapping(watch->image->target, call->pc, &code) && code.path &&
        text_starts_with(text_base_name(code.path), "libc.so")))
     return;

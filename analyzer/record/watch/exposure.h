@@ -23,6 +23,3 @@ Exposed exposure_check(Exposure *exposure, const Watch *watch);
 void exposure_note_own_call(Exposure *exposure, const Watch *watch, const SyscallState *call);
 // Records the gap.
 void exposure_report(const Exposure *exposure, const Watch *watch);
-
-// Of the call that a thread with this stack pointer is in.
-GuardKind exposure_guard_of(const Watch *watch, uint64_t sp);

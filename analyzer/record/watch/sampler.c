@@ -201,7 +201,7 @@ static void copy_in_code(Sampler *sampler, const Registers *registers, SyscallSt
     sampler->sighting.trace = copy_stack(sampler->watch, registers, false);
 }
 
-static bool copy_in_stop(void *context, const ThreadRegisters *thread_registers) {
+static void copy_in_stop(void *context, const ThreadRegisters *thread_registers) {
   Sampler *sampler = context;
   Registers registers = {.known = (1ULL << REGISTER_COUNT) - 1};
   registers_in_dwarf_order(thread_registers, registers.values);
@@ -211,10 +211,6 @@ static bool copy_in_stop(void *context, const ThreadRegisters *thread_registers)
   note_try(sampler, has_run_on);
   if (!has_run_on && !calls_is_librarys_own(sampler->watch, &call))
     copy_in_code(sampler, &registers, call);
-  GuardKind guard = call.number >= 0 && registers_result(thread_registers) == -EINTR
-                        ? exposure_guard_of(sampler->watch, call.sp)
-                        : GUARD_NONE;
-  return guard == GUARD_REPEATS || guard == GUARD_FINISHES;
 }
 
 // A stop that was slow in coming found the thread in the kernel or waiting for a core, which was no doing of ours.

@@ -71,10 +71,11 @@ static bool serve_stopped(pid_t tid, int status) {
   bool is_for_signal = status >> 8 == 0;
   bool is_group_stop = !is_for_signal && (status & 0xff) != SIGTRAP;
   ThreadRegisters registers;
-  // A hook keeps the call's timeout, which the kernel's restart would begin again.
-  if (!is_group_stop && ptrace(PTRACE_GETREGS, tid, NULL, &registers) == 0 &&
-      !(stop && stop->copy(stop->context, &registers)))
+  if (!is_group_stop && ptrace(PTRACE_GETREGS, tid, NULL, &registers) == 0) {
     restart_interrupted_call(tid, &registers);
+    if (stop)
+      stop->copy(stop->context, &registers);
+  }
   return ptrace(PTRACE_DETACH, tid, NULL, is_for_signal ? (long)status : 0L) == 0;
 }
 

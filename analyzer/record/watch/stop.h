@@ -7,8 +7,8 @@
 typedef struct {
   // Called last before the thread is seized, after a system call.
   bool (*is_safe)(void *context);
-  // Called while the thread stands still. Returns whether it is in a call that its hook will mend.
-  bool (*copy)(void *context, const ThreadRegisters *registers);
+  // Called while the thread stands still.
+  void (*copy)(void *context, const ThreadRegisters *registers);
   // Called once it has gone, or it and every other thread that had stopped run again. The pause was no longer than
   // this.
   void (*resumed)(void *context, uint64_t pause_ns);
