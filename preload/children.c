@@ -117,11 +117,14 @@ static int find_refusal(int fd, const char *item, size_t length) {
   return can_read_library(item, length) ? 0 : PROGRAM_LOSES_LIBRARY | PROGRAM_CANNOT_READ_LIBRARY;
 }
 
+static bool read_session(char *const *environment, Session *session) {
+  return session_parse(session, environment_get(environment, SESSION_VARIABLE));
+}
+
 // A process manager may have saved the session of an earlier run along with the rest of an environment.
 static bool has_other_session(char *const *environment) {
   Session session;
-  return session_parse(&session, environment_get(environment, SESSION_VARIABLE)) &&
-         session.address != settings.session.address && session_is_on(&session);
+  return read_session(environment, &session) && session.address != settings.session.address && session_is_on(&session);
 }
 
 static bool has_own_session(char *const *environment) {
@@ -147,8 +150,11 @@ static ChildPlan plan_library(const Child *child, int fd) {
   // Without the session, the child would start a second recorder.
   if (has_own_session(child->environment) || has_other_session(child->environment))
     return (ChildPlan){0};
-  return can_change(child) ? (ChildPlan){.changes = {settings.session_entry}}
-                           : (ChildPlan){.flags = PROGRAM_LOSES_LIBRARY};
+  if (can_change(child))
+    return (ChildPlan){.changes = {settings.session_entry}};
+  Session given;
+  bool is_in_run = read_session(child->environment, &given) && given.address == settings.session.address;
+  return (ChildPlan){.flags = is_in_run ? 0 : PROGRAM_LOSES_LIBRARY};
 }
 
 static ChildPlan announce(const Child *child) {
@@ -182,10 +188,13 @@ static ChildPlan announce(const Child *child) {
 ChildPlan children_announce(const Child *child) {
   ChildPlan plan = {0};
   const char *preloads = environment_get(child->environment, PRELOAD_VARIABLE);
+  // A launcher installs its seccomp filter just before it starts the program.
+  bool is_filtered = process_leave_if_filtered();
   if (settings.has_withdrawn && preloads)
     plan.changes[0] = settings.preload_entry;
-  else if (settings.is_recorded && child->file)
+  else if (settings.is_recorded && child->file && !is_filtered)
     plan = announce(child);
+  plan.is_silent = is_filtered;
   plan.room = 1;
   if ((plan.changes[0] || plan.drops_library) && can_change(child))
     plan.room = environment_length(child->environment) + sizeof plan.changes / sizeof *plan.changes;
@@ -225,7 +234,7 @@ static void announce_moved(const Child *child, const ChildPlan *plan, int pid) {
 }
 
 void children_note_spawn(const Child *child, const ChildPlan *plan, int pid) {
-  if (!settings.is_recorded)
+  if (plan->is_silent)
     return;
   session_send(&settings.session, MESSAGE_CHILD, pid, text_base_name(child->file), NO_ATTACHMENT);
   if (!plan->is_announced)

@@ -21,6 +21,7 @@ typedef struct {
   char *changes[4]; // for environment_change
   bool drops_library;
   bool is_announced; // false when the file was not found
+  bool is_silent;    // a message could kill the process
   int flags;         // of MESSAGE_PROGRAM
   size_t room;       // in pointers, for children_environment
 } ChildPlan;

@@ -54,6 +54,12 @@ def test_a_program_that_may_be_run_but_not_read_does_not_pass(lab):
     expect_status(check(lab, "posix_spawn", "cleared", "--max-block", "1m", program=program), UNJUDGED)
 
 
+def test_a_launcher_that_filters_itself_unseen_is_not_killed_and_does_not_pass(lab):
+    result = lab.run(lab.app("zoo/starter"), "filtered", "kept", "/bin/echo", "hello")
+    assert (result.returncode, result.stdout) == (0, "hello\n")
+    assert "seccomp" in expect_status(lab.loopspy("check", "--max-block", "1m", lab.recording), UNJUDGED)
+
+
 def test_the_old_posix_spawn_still_runs_a_script_without_a_first_line(lab):
     script = lab.folder / "script"
     script.write_text("exit 7\n")

@@ -5,17 +5,26 @@
 #include "common/system.h"
 #include "preload/call.h"
 #include "preload/hooks/descriptors.h"
+#include "preload/wipe.h"
 
 // The recorder stays for a child that has shown no loop yet, as a daemon's parent exits first.
-#define FORKS(name)                                                                                                    \
-  HOOK(pid_t, name, (void)) {                                                                                          \
-    pid_t child = REAL(name)();                                                                                        \
-    if (child > 0)                                                                                                     \
-      process_tell(MESSAGE_CHILD, child);                                                                              \
-    return child;                                                                                                      \
-  }
-FORKS(fork)
-FORKS(_Fork)
+static pid_t note_fork(pid_t child) {
+  if (child > 0)
+    process_tell(MESSAGE_CHILD, child);
+  return child;
+}
+
+HOOK(pid_t, fork, (void)) {
+  return note_fork(REAL(fork)());
+}
+
+// It runs no fork handlers.
+HOOK(pid_t, _Fork, (void)) {
+  pid_t child = REAL(_Fork)();
+  if (child == 0)
+    wipe_after_fork();
+  return note_fork(child);
+}
 
 // Its fork passes no hook, and its parent never returns.
 HOOK(int, daemon, (int keeps_folder, int keeps_output)) {

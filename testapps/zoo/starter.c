@@ -3,6 +3,8 @@
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <pthread.h>
 #include <sched.h>
 #include <spawn.h>
@@ -10,10 +12,13 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/epoll.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 #include <wordexp.h>
+
+#include "common/system.h"
 
 typedef int Spawn(int *child, const char *file, const posix_spawn_file_actions_t *actions,
                   const posix_spawnattr_t *attributes, char *const *argv, char *const *environment);
@@ -54,8 +59,21 @@ static int spawn_in_folder(void) {
   return spawn(posix_spawn, P_PID, name, &actions);
 }
 
+// By a system call that no hook sees.
+static void forbid_sockets(void) {
+  struct sock_filter rules[] = {BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+                                BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_socket, 0, 1),
+                                BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS),
+                                BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)};
+  struct sock_fprog filter = {sizeof rules / sizeof *rules, rules};
+  if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) || SYSTEM_CALL(seccomp, SECCOMP_SET_MODE_FILTER, 0, &filter))
+    _exit(FAILED);
+}
+
 static int become_program(void *unused) {
   (void)unused;
+  if (is("filtered"))
+    forbid_sockets();
   if (is("fexecve"))
     fexecve(open(*words, O_PATH), words, environ);
   else if (is("execveat"))
