@@ -49,7 +49,7 @@ INLINE int spawn(Spawn *real, Gives gives, int *given, Child child, void *action
   HOOK_FROM(false, POSIX_SPAWN_VERSION, int, name, SPAWN_PARAMETERS) {                                                 \
     return SPAWN(REAL(name), GIVES_PID, folders);                                                                      \
   }                                                                                                                    \
-  static Real real_old_##name __attribute__((section("loopspy_reals"), used)) = {NULL, #name, OLD_VERSION, false};     \
+  static Real real_old_##name __attribute__((section("loopspy_reals"), used)) = {NULL, #name, .version = OLD_VERSION}; \
   __asm__(".symver hook_old_" #name ", " #name "@" OLD_VERSION ", remove");                                            \
   EXPORT int hook_old_##name SPAWN_PARAMETERS {                                                                        \
     return SPAWN(REAL(old_##name), GIVES_PID, folders);                                                                \
