@@ -125,12 +125,19 @@ def test_many_callbacks(lab, python, loop):
 @every_python
 @both_loops
 def test_collections(lab, python, loop):
-    report, (collection, churn) = lab.record(python, lab.app("python/collect.py"), loop)
+    report, (collection, *others) = lab.record(python, lab.app("python/collect.py"), loop)
     block = report.own_blocks()[0]
     assert block["duration_ms"] >= collection["ms"] - 1
     assert cause_of(block, report.finding_of(block)) == "gc"
-    block, _ = find_block(report, churn)
-    assert block["time_ms"]["gc"] == 0
+    assert [find_block(report, truth)[0]["time_ms"]["gc"] for truth in others] == [0, 0]
+
+
+@every_python
+def test_collection_time_agrees_with_the_interpreters_clock(lab, python):
+    report, (truth,) = lab.record(python, lab.app("python/garbage.py"), "asyncio", env={"LOOPSPY_INTERVAL": "2ms"})
+    time = max(report.own_blocks(), key=lambda block: block["own_ms"])["time_ms"]
+    assert 0.15 < truth["gc_share"] < 0.85
+    assert time["gc"] / (time["gc"] + time["cpu"]) == pytest.approx(truth["gc_share"], abs=0.15)
 
 
 PARSES_MUCH = """import asyncio, json
@@ -156,6 +163,15 @@ def test_waiting_for_the_gil(lab, python, loop):
     report, (truth,) = lab.record(python, lab.app("python/gil.py"), loop)
     _, finding = find_block(report, truth)
     assert (finding["cause"], finding["operation"]) == ("lock", "GIL")
+
+
+@every_python
+@pytest.mark.parametrize("company", ["alone", "beside_a_thread"])
+def test_taking_a_free_gil_is_no_wait(lab, python, company):
+    report, (truth,) = lab.record(python, lab.app("python/free_gil.py"), "asyncio", company,
+                                  env={"LOOPSPY_INTERVAL": "1ms"})
+    find_block(report, truth)
+    assert '"GIL"' not in lab.recording.read_text()
 
 
 @both_loops

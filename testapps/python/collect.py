@@ -27,20 +27,26 @@ def allocate(keep):
 
 
 def churn():
-    for number in range(600_000): {"key": (number, [number])}  # noqa: E701 # blocks
+    for number in range(1_500_000): {"key": (number, [number])}  # noqa: E701 # blocks
+
+
+def search():
+    """Walks the collector's lists, but collects nothing."""
+    end = time.thread_time() + 0.1
+    while time.thread_time() < end: gc.get_referrers(end)  # noqa: E701 # blocks
 
 
 async def main():
     await planted.run(allocate, [])
-    gc.freeze()
     cycle = SlowToDie()
     cycle.itself = cycle
     del cycle
-    threading.Thread(target=gc.collect).start()
+    threading.Thread(target=gc.collect, args=(0,)).start()
     while not finalizing.is_set():
         await asyncio.sleep(0.01)
     gc.enable()
     await planted.run(churn)
+    await planted.run(search)
     may_finish.set()
 
 

@@ -100,7 +100,7 @@ static int stop(void **state) {
 // "callee function function ..."
 static char *describe_stack(const Heap *heap, uint64_t thread_state) {
   GString *text = g_string_new(NULL);
-  Moment *moment = moment_read(heap, thread_state, &(Registers){0});
+  Moment *moment = moment_read(heap, thread_state);
   CFunction callee;
   if (moment->links->len && callee_read(heap, &g_array_index(moment->links, ChainLink, 0), &callee))
     g_string_append(text, callee.name);

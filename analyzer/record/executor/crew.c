@@ -1,7 +1,7 @@
 #include "record/executor/crew.h"
 
 #include "common/units.h"
-#include "stacks/cpython/collector.h"
+#include "stacks/cpython/gil.h"
 
 #include <string.h>
 

@@ -1,9 +1,12 @@
 // Tells whether a thread is collecting garbage, from the interpreter's state: a stripped one has no symbol for it.
 #pragma once
 
-#include "stacks/capture.h"
-#include "stacks/cpython/objects.h"
+#include "stacks/cpython/gil.h"
 
-bool thread_holds_gil(const Heap *heap, uint64_t thread_state);
-// `native` is the thread's stack memory inside its innermost Python frame.
-bool thread_is_collecting(const Heap *heap, uint64_t thread_state, const Registers *registers, Span native);
+// What the last sample of a process has shown.
+typedef struct {
+  Gil gil; // when no thread but its holder was in a collection
+} Collector;
+
+// While the thread stands still. `stack` is its stack memory.
+bool thread_is_collecting(Collector *collector, const Heap *heap, uint64_t thread_state, Gil gil, Span stack);

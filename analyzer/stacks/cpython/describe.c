@@ -55,8 +55,6 @@ static const Mark *const helper = MARKS({LANGUAGE_PYTHON, NULL, "*/concurrent/fu
                                         {LANGUAGE_PYTHON, "_wait_for_updates", "*/multiprocessing/pool.py"},
                                         {LANGUAGE_PYTHON, "main", "*/multiprocessing/forkserver.py"});
 static const Mark *const evaluation = MARKS({LANGUAGE_NATIVE, "_PyEval_EvalFrameDefault*", NULL});
-static const Mark *const gil_function =
-    MARKS({LANGUAGE_NATIVE, "take_gil*", NULL}, {LANGUAGE_NATIVE, "drop_gil*", NULL});
 static const Mark *const condition_wait = MARKS({LANGUAGE_NATIVE, "*pthread_cond_*wait*", "libc.so.*"});
 
 static bool matches(const char *pattern, const char *text) {
@@ -90,14 +88,13 @@ static bool has(const Stack *stack, const Mark *marks) {
   return innermost(stack, marks) < stack->depth;
 }
 
-// Locks of Python's own are semaphores: the interpreter waits on a condition variable for the GIL alone.
-static bool waits_for_gil(const Stack *stack, const char *call) {
+// Locks of Python's own are semaphores: the interpreter waits on a condition variable for the GIL alone. To be in
+// take_gil proves nothing, as a call such as sqlite3's fetchall drops and takes a free GIL for every row.
+static bool waits_for_gil(const Stack *stack, const char *call, Notes notes) {
   uint32_t loop = innermost(stack, evaluation);
-  if (loop == stack->depth)
+  if (!notes.lacks_gil || loop == stack->depth)
     return false;
   uint32_t python = MIN(innermost(stack, any_python), loop);
-  if (innermost(stack, gil_function) < python)
-    return true;
   if (innermost(stack, condition_wait) >= python && !(call && matches("pthread_cond_*wait", call)))
     return false;
   uint32_t caller = 0;
@@ -212,7 +209,7 @@ void python_describe(const RuntimeStack *decoded, const Stack *merged, Descripti
   describe_call(merged, loop, notes, description);
   if (notes.is_collecting) {
     description->cause = CAUSE_GC;
-  } else if (waits_for_gil(merged, decoded->call)) {
+  } else if (waits_for_gil(merged, decoded->call, notes)) {
     description->cause = CAUSE_LOCK;
     description->operation = "GIL";
     description->blames_holder = is_holder_to_blame(decoded->holder, merged, loop, notes);

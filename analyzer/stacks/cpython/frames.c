@@ -1,22 +1,16 @@
 #include "stacks/cpython/frames.h"
 
-#include "common/arch.h"
 #include "stacks/cpython/code.h"
-#include "stacks/cpython/collector.h"
 #include "stacks/cpython/paths.h"
-#include "stacks/cpython/workers.h"
 
 #include <string.h>
 
-Moment *moment_read(const Heap *heap, uint64_t thread_state, const Registers *registers) {
+Moment *moment_read(const Heap *heap, uint64_t thread_state) {
   Moment *moment = g_new0(Moment, 1);
   moment->links = g_array_new(false, false, sizeof(ChainLink));
   moment->reaches_root = chain_read(heap, thread_state, moment->links);
   moment->context = heap_word(heap, thread_state + heap->interpreter->layout->thread.context);
-  uint64_t sp = registers->values[REGISTER_SP];
-  uint64_t innermost = moment->links->len ? g_array_index(moment->links, ChainLink, 0).stack_address : 0;
-  Span native = {sp, innermost > sp ? (innermost & -WORD_SIZE) - sp : 0};
-  moment->is_collecting = thread_is_collecting(heap, thread_state, registers, native);
+  moment->gil = gil_read(heap, thread_state);
   return moment;
 }
 
@@ -76,12 +70,9 @@ bool frames_read(const Heap *heap, const Moment *moment, RuntimeStack *stack) {
   return has_coroutine;
 }
 
-GArray *frames_of_gil_holder(const Heap *heap, uint64_t thread_state) {
-  uint64_t holder = thread_holds_gil(heap, thread_state) ? 0 : threads_find_gil_holder(heap);
-  if (!holder || holder == thread_state)
-    return NULL;
+GArray *frames_of_thread(const Heap *heap, uint64_t thread_state) {
   g_autoptr(GArray) links = g_array_new(false, false, sizeof(ChainLink));
-  if (!chain_read(heap, holder, links))
+  if (!chain_read(heap, thread_state, links))
     return NULL;
   RuntimeStack stack = {.frames = g_array_new(false, false, sizeof(RuntimeFrame))};
   frames_read(heap, &(Moment){.links = links}, &stack);

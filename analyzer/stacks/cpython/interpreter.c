@@ -64,8 +64,8 @@ static const char *read_state_layout(Target *target, Interpreter *interpreter) {
       .interpreters = words[published->interpreters / sizeof *words],
       .threads = words[published->threads / sizeof *words],
       .gc = words[published->gc / sizeof *words],
-      .gc_size = words[published->gc_size / sizeof *words],
       .gc_collecting = words[published->gc_collecting / sizeof *words],
+      .gil = words[published->gil / sizeof *words],
   };
   return NULL;
 }

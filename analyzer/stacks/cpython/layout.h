@@ -36,8 +36,8 @@ typedef struct {
   uint64_t interpreters; // in _PyRuntime: the newest, and after it the main one
   uint64_t threads;
   uint64_t gc;
-  uint64_t gc_size;
   uint64_t gc_collecting; // within gc
+  uint64_t gil;           // a pointer to it
 } InterpreterLayout;
 
 typedef struct {
@@ -46,6 +46,10 @@ typedef struct {
   InterpreterLayout interpreter;
   InterpreterLayout published;
   uint16_t gil_holder; // in _PyRuntime; later versions have thread.status
+  uint16_t gil;        // in _PyRuntime; later versions have interpreter.gil
+  struct {
+    uint16_t last_holder, locked, switches;
+  } lock; // the GIL
   struct {
     uint16_t previous, next, interpreter, frame, c_frame, context, status, id, pthread;
     uint32_t status_active; // a mask

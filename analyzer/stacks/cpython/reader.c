@@ -1,5 +1,6 @@
 #include "stacks/cpython/reader.h"
 
+#include "stacks/cpython/collector.h"
 #include "stacks/cpython/describe.h"
 #include "stacks/cpython/frames.h"
 #include "stacks/cpython/launcher.h"
@@ -8,6 +9,7 @@
 typedef struct {
   Interpreter interpreter;
   Target *target;
+  Collector collector; // the sampling thread's
   // The naming thread's: the last file that was at the root of a stack, and whether it is a launcher.
   const char *root_file;
   bool is_launcher;
@@ -61,10 +63,13 @@ static void fetch_short_lived(const Heap *heap, Capture *capture, const ChainLin
 }
 
 static void copy(void *state, Capture *capture) {
-  if (trouble(state) || !capture->hints.python_thread_state)
+  Python *python = state;
+  uint64_t thread_state = capture->hints.python_thread_state;
+  if (trouble(state) || !thread_state)
     return;
-  Heap heap = heap_of_capture(&((Python *)state)->interpreter, capture);
-  Moment *moment = moment_read(&heap, capture->hints.python_thread_state, &capture->registers);
+  Heap heap = heap_of_capture(&python->interpreter, capture);
+  Moment *moment = moment_read(&heap, thread_state);
+  moment->is_collecting = thread_is_collecting(&python->collector, &heap, thread_state, moment->gil, capture->stack);
   capture->kept = moment;
   capture->free_kept = (GDestroyNotify)moment_free;
   if (moment->links->len)
@@ -90,7 +95,9 @@ static void decode(void *state, Capture *capture, RuntimeStack *stack) {
     notes.callee_is_installed = is_installed(capture->target, callee.entry);
   }
   notes.is_in_task = frames_read(&heap, moment, stack);
-  stack->holder = frames_of_gil_holder(&heap, capture->hints.python_thread_state);
+  notes.lacks_gil = moment->gil.last_holder && moment->gil.last_holder != capture->hints.python_thread_state;
+  if (notes.lacks_gil && moment->gil.is_locked)
+    stack->holder = frames_of_thread(&heap, moment->gil.last_holder);
   stack->may_be_bare = python_may_wait_bare(stack->frames, notes);
   stack->is_helper = python_waits_as_helper(stack->frames);
   stack->notes = notes.word;

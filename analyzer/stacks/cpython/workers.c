@@ -2,7 +2,6 @@
 
 #include "stacks/cpython/attributes.h"
 #include "stacks/cpython/chain.h"
-#include "stacks/cpython/collector.h"
 
 enum { MAX_THREADS = 8192, MAX_LOCALS = 32, MAX_FRAMES_AROUND_WORKER = 12 };
 enum { WEAK_REFERENCE_OBJECT = 16, PTHREAD_TID = 720 };
@@ -21,18 +20,6 @@ bool threads_read(const Heap *heap, GArray *threads) {
     g_array_append_val(threads, thread);
   }
   return true;
-}
-
-uint64_t threads_find_gil_holder(const Heap *heap) {
-  const Interpreter *interpreter = heap->interpreter;
-  if (interpreter->layout->gil_holder)
-    return heap_word(heap, interpreter->runtime + interpreter->layout->gil_holder);
-  g_autoptr(GArray) threads = g_array_new(false, false, sizeof(PythonThread));
-  threads_read(heap, threads);
-  for (guint i = 0; i < threads->len; i++)
-    if (thread_holds_gil(heap, g_array_index(threads, PythonThread, i).state))
-      return g_array_index(threads, PythonThread, i).state;
-  return 0;
 }
 
 static bool is_frame_of(const Heap *heap, const ChainLink *link, const char *function, const char *file_end) {

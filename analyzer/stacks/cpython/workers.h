@@ -12,9 +12,6 @@ typedef struct {
 // Appends the main interpreter's PythonThreads. Returns false when they cannot be read.
 bool threads_read(const Heap *heap, GArray *threads);
 
-// The state of the thread that holds the GIL, or 0.
-uint64_t threads_find_gil_holder(const Heap *heap);
-
 // What stays the same for as long as a worker lives.
 typedef struct {
   uint64_t queue;         // which stands for its executor

@@ -32,20 +32,24 @@ def interpreter_fields() -> dict[str, dict[str, str]]:
     if MINOR >= 13:
         return {"published": offsets("_Py_DebugOffsets", interpreters="runtime_state.interpreters_head",
                                      threads="interpreter_state.threads_head", gc="interpreter_state.gc",
-                                     gc_size="gc.size", gc_collecting="gc.collecting")}
+                                     gc_collecting="gc.collecting", gil="interpreter_state.ceval_gil")}
     state = offsets("_PyRuntimeState", interpreters="interpreters.head")
-    state |= offsets("PyInterpreterState", threads={10: "tstate_head", 11: "threads.head"}, gc="gc")
+    state |= offsets("PyInterpreterState", threads={10: "tstate_head", 11: "threads.head"}, gc="gc",
+                     gil={12: "ceval.gil"})
     collector = offsets("struct _gc_runtime_state", gc_collecting="collecting")
-    return {"interpreter": state | {"gc_size": "sizeof(struct _gc_runtime_state)"} | collector}
+    return {"interpreter": state | collector}
 
 
 def fields() -> dict[str, dict[str, str]]:
     active = {"status_active": "*(unsigned *)&(PyThreadState){._status.active = 1}._status"} if MINOR >= 12 else {}
     return interpreter_fields() | {
-        "": offsets("_PyRuntimeState", gil_holder={10: "gilstate.tstate_current", 12: ""})
+        "": offsets("_PyRuntimeState", gil_holder={10: "gilstate.tstate_current", 12: ""},
+                    gil={10: "ceval.gil", 12: ""})
         | offsets("PyTupleObject", tuple_items="ob_item") | offsets("PyFunctionObject", function_code="func_code")
         | offsets("PyTypeObject", type_dict_offset={10: "tp_dictoffset", 11: ""})
         | offsets("PyHeapTypeObject", type_shared_keys={11: "ht_cached_keys"}),
+        "lock": offsets("struct _gil_runtime_state", last_holder="last_holder", locked="locked",
+                        switches="switch_number"),
         "thread": offsets("PyThreadState", previous="prev", next="next", interpreter="interp",
                           frame={10: "frame", 11: "", 13: "current_frame"}, c_frame={10: "cframe", 13: ""},
                           context="context", status={12: "_status"}, id="id", pthread="thread_id") | active,

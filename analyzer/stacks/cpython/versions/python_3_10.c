@@ -18,8 +18,9 @@ static const Instruction instructions[] = {
 
 const Layout python_3_10 = {
     .minor = 10,
-    .interpreter = {.interpreters = 32, .threads = 8, .gc = 616, .gc_size = 240, .gc_collecting = 200},
-    .gil_holder = 568, .tuple_items = 24, .function_code = 48, .type_dict_offset = 288,
+    .interpreter = {.interpreters = 32, .threads = 8, .gc = 616, .gc_collecting = 200},
+    .gil_holder = 568, .gil = 352, .tuple_items = 24, .function_code = 48, .type_dict_offset = 288,
+    .lock = {.last_holder = 8, .locked = 16, .switches = 24},
     .thread = {.previous = 0, .next = 8, .interpreter = 16, .frame = 24, .c_frame = 48, .context = 240, .id = 256,
         .pthread = 176},
     .c_frame = {.previous = 8},

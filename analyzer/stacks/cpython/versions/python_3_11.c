@@ -19,8 +19,9 @@ static const Instruction instructions[] = {
 
 const Layout python_3_11 = {
     .minor = 11,
-    .interpreter = {.interpreters = 40, .threads = 16, .gc = 648, .gc_size = 240, .gc_collecting = 200},
-    .gil_holder = 576, .tuple_items = 24, .function_code = 48, .type_shared_keys = 872,
+    .interpreter = {.interpreters = 40, .threads = 16, .gc = 648, .gc_collecting = 200},
+    .gil_holder = 576, .gil = 360, .tuple_items = 24, .function_code = 48, .type_shared_keys = 872,
+    .lock = {.last_holder = 8, .locked = 16, .switches = 24},
     .thread = {.previous = 0, .next = 8, .interpreter = 16, .c_frame = 56, .context = 224, .id = 240, .pthread = 152},
     .c_frame = {.previous = 16, .frame = 8},
     .frame = {.previous = 48, .code = 32, .instruction = 56, .locals = 72},

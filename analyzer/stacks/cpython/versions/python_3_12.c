@@ -17,8 +17,9 @@ static const Instruction instructions[] = {
 
 const Layout python_3_12 = {
     .minor = 12,
-    .interpreter = {.interpreters = 40, .threads = 72, .gc = 112, .gc_size = 240, .gc_collecting = 200},
+    .interpreter = {.interpreters = 40, .threads = 72, .gc = 112, .gil = 384, .gc_collecting = 200},
     .tuple_items = 24, .function_code = 48, .type_shared_keys = 880,
+    .lock = {.last_holder = 8, .locked = 16, .switches = 24},
     .thread = {.previous = 0, .next = 8, .interpreter = 16, .c_frame = 56, .context = 208, .status = 24, .id = 224,
         .pthread = 136, .status_active = 16},
     .c_frame = {.frame = 0},

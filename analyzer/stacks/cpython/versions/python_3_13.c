@@ -18,8 +18,9 @@ static const Instruction instructions[] = {
 
 const Layout python_3_13 = {
     .minor = 13,
-    .published = {.interpreters = 40, .threads = 72, .gc = 80, .gc_size = 568, .gc_collecting = 576},
+    .published = {.interpreters = 40, .threads = 72, .gc = 80, .gc_collecting = 576, .gil = 112},
     .tuple_items = 24, .function_code = 48, .type_shared_keys = 880,
+    .lock = {.last_holder = 8, .locked = 16, .switches = 24},
     .thread = {.previous = 0, .next = 8, .interpreter = 16, .frame = 72, .context = 208, .status = 32, .id = 224,
         .pthread = 152, .status_active = 16},
     .frame = {.previous = 8, .code = 0, .instruction = 56, .owner = 70, .locals = 72},

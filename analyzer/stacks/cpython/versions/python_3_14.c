@@ -18,8 +18,9 @@ static const Instruction instructions[] = {
 
 const Layout python_3_14 = {
     .minor = 14,
-    .published = {.interpreters = 40, .threads = 72, .gc = 88, .gc_size = 648, .gc_collecting = 656},
+    .published = {.interpreters = 40, .threads = 72, .gc = 88, .gc_collecting = 656, .gil = 120},
     .tuple_items = 32, .function_code = 48, .type_shared_keys = 880,
+    .lock = {.last_holder = 8, .locked = 16, .switches = 24},
     .thread = {.previous = 0, .next = 8, .interpreter = 16, .frame = 72, .context = 208, .status = 32, .id = 224,
         .pthread = 152, .status_active = 16},
     .frame = {.previous = 8, .code = 0, .instruction = 56, .owner = 74, .locals = 80},
