@@ -220,6 +220,93 @@ def test_a_library_upgraded_on_disk_is_read_from_memory(lab):
     assert culprits(lab.report("--debug-dir", "symbols", lab.recording), "plugin_run") == truths
 
 
+with_and_without_id = pytest.mark.parametrize("flags", ["", "-Wl,--build-id=none"])
+
+
+def build_twins(lab, flags):
+    """Two libraries of one size and one modification time."""
+    twins = [build_plugin(lab, function, flags) for function in ("first", "later")]
+    for twin in twins:
+        os.utime(twin, (1e9, 1e9))
+    assert twins[0].stat().st_size == twins[1].stat().st_size
+    return twins
+
+
+def functions_around(lab, deploy, *command):
+    """Deploys at the command's pause, once its blocks so far have their names. Returns the plugins' culprits."""
+    with lab.start(*command, stdin=subprocess.PIPE) as host:
+        assert "paused\n" in host.stdout
+        lab.report()
+        deploy()
+        host.communicate(timeout=TIMEOUT_S)
+    return [finding["culprit"]["function"] for finding in findings(lab.report())
+            if finding["culprit"] and finding["culprit"]["module"] == "first.so"]
+
+
+@with_and_without_id
+@pytest.mark.parametrize("script", ["./app load ./first.so run unload pause load ./first.so run",
+                                    "./app load ./first.so run pause; ./app load ./first.so run"])
+def test_a_library_overwritten_with_its_time_kept(lab, flags, script):
+    first, later = build_twins(lab, flags)
+    build(lab, "plugin_host.c")
+    assert functions_around(lab, lambda: shutil.copy2(later, first), "sh", "-c", script) == ["first", "later"]
+
+
+@with_and_without_id
+@pytest.mark.parametrize("change", ["touch", "rename over"])
+def test_a_library_that_still_runs_keeps_its_names(lab, flags, change):
+    first, later = build_twins(lab, flags)
+    deploy = first.touch if change == "touch" else lambda: later.rename(first)
+    steps = "load ./first.so run pause run_again".split()
+    assert functions_around(lab, deploy, build(lab, "plugin_host.c"), *steps) == ["first", "first_again"]
+
+
+@with_and_without_id
+@pytest.mark.parametrize("change, name", [("touch", "first_again"), ("overwrite", None)])
+def test_a_debug_file_that_changes_between_two_blocks(lab, flags, change, name):
+    for twin in build_twins(lab, flags):
+        tool("objcopy", "--only-keep-debug", twin, twin.with_suffix(".debug"))
+        tool("objcopy", "--strip-all", f"--add-gnu-debuglink={twin.with_suffix('.debug')}", twin)
+        os.utime(twin.with_suffix(".debug"), (1e9, 1e9))
+    first, later = lab.folder / "first.debug", lab.folder / "later.debug"
+    deploy = first.touch if change == "touch" else lambda: shutil.copy2(later, first)
+    steps = "load ./first.so run pause run_again".split()
+    assert functions_around(lab, deploy, build(lab, "plugin_host.c"), *steps) == ["first", name]
+
+
+@with_and_without_id
+@pytest.mark.parametrize("moves_aside", [False, True])
+def test_an_executable_replaced_before_its_first_block(lab, flags, moves_aside):
+    first, _ = build_twins(lab, flags)
+    program = build(lab, "plugin_host.c", f"gcc -O0 -g {flags}")
+    later = build(lab, "plugin_host.c", f"gcc -O0 -g -Ddispatch=confused {flags}", "later")
+
+    def deploy():
+        if moves_aside:
+            program.rename(lab.folder / "before")
+        later.rename(program)
+
+    assert functions_around(lab, deploy, program, "load", first, "pause", "run") == ["first"]
+    assert is_in_order(["plugin_run", "dispatch", "main"], functions(findings(lab.report(), "plugin_run")[0]))
+
+
+def test_a_library_overwritten_in_a_container_is_not_the_mapped_one(lab):
+    """overlayfs writes to a copy, which keeps the inode number of the file that is still mapped."""
+    for folder in "image", "upper", "work", "root":
+        (lab.folder / folder).mkdir()
+        os.chown(lab.folder / folder, lab.user.get("user", -1), lab.user.get("group", -1))
+    first = build_plugin(lab, "first", "-Wl,--build-id=none").rename(lab.folder / "image/first.so")
+    os.chown(first, lab.user.get("user", -1), lab.user.get("group", -1))
+    build_plugin(lab, "later", "-Wl,--build-id=none -fno-omit-frame-pointer")
+    in_container = ["unshare", "--map-root-user", "--mount", "sh", "-c"]
+    mount = "mount -t overlay -o lowerdir=image,upperdir=upper,workdir=work overlay root"
+    if lab.run(*in_container, mount, watched=False).returncode:
+        pytest.skip("an ordinary user may not mount an overlay")
+    steps = "load root/first.so overwrite later.so root/first.so run"
+    report, _ = lab.record(*in_container, f"{mount} && exec {build(lab, 'plugin_host.c')} {steps}")
+    assert [culprit["function"] for culprit in culprits(report, "plugin_run")] == [None]
+
+
 def test_a_library_in_another_mount_namespace(lab):
     unshare = ["unshare", "--map-root-user", "--mount"]
     if lab.run(*unshare, "true", watched=False).returncode:

@@ -60,6 +60,14 @@ int target_open_file(Target *target, const char *path) {
   return process_open_file(target->process, VIEW_PROCESS, path);
 }
 
+int64_t target_start_us(const Target *target) {
+  return process_start_us(target->process);
+}
+
+int64_t target_path_moved_us(Target *target, const char *path) {
+  return process_path_moved_us(target->process, path);
+}
+
 bool target_find_symbol(Target *target, const char *name, SymbolScope scope, Span *symbol) {
   return address_space_find_symbol(target->address_space, name, scope, symbol);
 }

@@ -27,6 +27,11 @@ bool target_read(Target *target, uint64_t address, void *buffer, size_t size);
 // Opens a regular file for reading as the process would, from its root and working directory. Returns -1 on failure.
 int target_open_file(Target *target, const char *path);
 
+// Both are Unix times, as a file's change time is, which no deploy can set back. The second is when a folder or a
+// symbolic link on an absolute path was last seen to be put in its place, or 0.
+int64_t target_start_us(const Target *target);
+int64_t target_path_moved_us(Target *target, const char *path);
+
 typedef struct {
   uint64_t address;
   uint64_t size;

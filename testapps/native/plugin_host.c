@@ -1,5 +1,5 @@
-// Follows its arguments in order: `load PATH`, `run`, `unload`, `rename FROM TO`, `overwrite FROM TO`,
-// and `pause`, which says so and waits for the end of its input.
+// Follows its arguments in order: `load PATH`, `run`, `run_again`, `unload`, `rename FROM TO`,
+// `overwrite FROM TO`, and `pause`, which says so and waits for a byte of input or its end.
 #include "plant.h"
 
 #include <dlfcn.h>
@@ -25,6 +25,8 @@ int main(int argc, char **argv) {
       fprintf(stderr, "%p\n", dlsym(plugin, "plugin_run"));
     } else if (!strcmp(*word, "run")) {
       dispatch((void (*)(void))dlsym(plugin, "plugin_run"));
+    } else if (!strcmp(*word, "run_again")) {
+      dispatch((void (*)(void))dlsym(plugin, "plugin_run_again"));
     } else if (!strcmp(*word, "unload") && plugin) {
       dlclose(plugin);
     } else if (!strcmp(*word, "pause")) {

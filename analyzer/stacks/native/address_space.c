@@ -11,8 +11,7 @@ struct AddressSpace {
   Process *process;
   GMutex lock; // guards the rest; never held while symbols or debug information are read
   Maps maps;
-  int64_t read_us; // the last attempt to read the maps
-  int64_t seen_unix_us;
+  int64_t read_us;   // the last attempt to read the maps
   uint64_t stray_pc; // the last that was in no code: a coroutine's stack ends in the same one every time
   char *program;
   GHashTable *modules; // start of its region -> Module; those that have been opened
@@ -46,12 +45,16 @@ static void read_maps(AddressSpace *space) {
   char *text = process_read_maps(space->process);
   if (!text)
     return;
-  space->seen_unix_us = g_get_real_time();
   maps_clear(&space->maps);
   space->maps = maps_parse(text);
   g_hash_table_foreach_remove(space->modules, is_gone, space);
-  if (!space->program && (space->program = process_read_link(space->process, "exe")))
-    path_strip_deleted(space->program);
+  // A deploy can move the executable aside.
+  char *program = process_read_link(space->process, "exe");
+  if (program) {
+    path_strip_deleted(program);
+    g_free(space->program);
+    space->program = program;
+  }
 }
 
 static bool is_module(const Region *region) {
@@ -64,7 +67,7 @@ static Module *module_of(AddressSpace *space, const Region *region) {
   void *start = (void *)region->span.address;
   Module *module = g_hash_table_lookup(space->modules, start);
   if (!module) {
-    module = module_open(space->process, region, space->program, space->seen_unix_us);
+    module = module_open(space->process, region, space->program);
     g_hash_table_insert(space->modules, start, module);
   }
   return module;

@@ -3,6 +3,8 @@
 #include "stacks/native/elf_headers.h"
 #include "stacks/native/files.h"
 
+#include <string.h>
+
 enum { MAX_IDLE_BINARIES = 48 };
 
 // Guards the table, the queue and every count of references. Nothing slow happens under it.
@@ -73,8 +75,9 @@ Binary *binary_open_shared(int fd) {
     file_close(fd);
     return NULL;
   }
-  g_autofree char *key = g_strdup_printf("%lx:%lx:%lx:%lx.%lx", status.st_dev, status.st_ino, status.st_size,
-                                         status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
+  // A copy can set the modification time back, but not the change time.
+  g_autofree char *key =
+      g_strdup_printf("%lx:%lx:%lx:%lx", status.st_dev, status.st_ino, status.st_size, timespec_us(status.st_ctim));
   Binary *binary = binary_find_shared(key);
   if (!binary)
     return binary_share(binary_open(fd), key);
@@ -102,11 +105,25 @@ void binary_unref(Binary *binary) {
     binary_free(unwanted);
 }
 
+static bool has_its_build_id(const Binary *binary) {
+  uint8_t bytes[MAX_BUILD_ID_SIZE];
+  Span id = binary->build_id_span;
+  return file_read(binary->fd, binary->build_id_offset, bytes, id.size) &&
+         !memcmp(bytes, binary->build_id_bytes, id.size);
+}
+
 bool binary_is_rewritten(const Binary *binary) {
   struct stat now;
   const struct stat *then = &binary->status;
-  return fstat(binary->fd, &now) || now.st_size != then->st_size || now.st_mtim.tv_sec != then->st_mtim.tv_sec ||
-         now.st_mtim.tv_nsec != then->st_mtim.tv_nsec;
+  if (fstat(binary->fd, &now) || now.st_size != then->st_size)
+    return true;
+  bool is_modified = timespec_us(now.st_mtim) != timespec_us(then->st_mtim);
+  if (!is_modified && timespec_us(now.st_ctim) == timespec_us(then->st_ctim))
+    return false;
+  if (binary->build_id)
+    return !has_its_build_id(binary);
+  // To delete a file, or to rename another over it, also sets its change time.
+  return is_modified || now.st_nlink >= then->st_nlink;
 }
 
 Span binary_locate(const Binary *binary, uint64_t address) {

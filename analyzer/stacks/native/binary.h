@@ -32,11 +32,12 @@ typedef struct {
   const char *build_id; // hex, interned; NULL when it has none
   uint8_t build_id_bytes[MAX_BUILD_ID_SIZE];
   Span build_id_span;
-  uint64_t unwind_header; // the address of .eh_frame_hdr, or 0
-  Span dynamic;           // in the file
-  uint64_t relocated_by;  // what the loader has added to the dynamic section, in a copy from memory
-  SymbolTable symbols;    // .symtab
-  GArray *stubs;          // of Span: the procedure linkage tables
+  uint64_t build_id_offset; // in the file
+  uint64_t unwind_header;   // the address of .eh_frame_hdr, or 0
+  Span dynamic;             // in the file
+  uint64_t relocated_by;    // what the loader has added to the dynamic section, in a copy from memory
+  SymbolTable symbols;      // .symtab
+  GArray *stubs;            // of Span: the procedure linkage tables
   char *debug_link;
   uint32_t debug_link_crc;
   bool has_debug_info;
@@ -59,7 +60,7 @@ Binary *binary_share(Binary *binary, const char *key);
 // Accepts NULL. The shared binaries that were last in use stay open, for the next process.
 void binary_unref(Binary *binary);
 
-// Whether the file has been written to since it was opened.
+// Whether the file may hold another build than when it was opened. Without a build id, to touch it is enough.
 bool binary_is_rewritten(const Binary *binary);
 
 // Where the bytes at an address lie in the file, and how many of the segment follow. The size is 0 when none do.

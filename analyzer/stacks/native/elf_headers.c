@@ -36,6 +36,7 @@ static void read_build_id(Binary *binary, Elf *elf, Span place, uint64_t address
       continue;
     memcpy(binary->build_id_bytes, bytes + id_at, note.n_descsz);
     binary->build_id_span = (Span){address + id_at, note.n_descsz};
+    binary->build_id_offset = place.address + id_at;
     binary->build_id = build_id_text(binary->build_id_bytes, note.n_descsz);
     return;
   }

@@ -4,6 +4,11 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <time.h>
+
+static inline int64_t timespec_us(struct timespec time) {
+  return time.tv_sec * 1000000 + time.tv_nsec / 1000;
+}
 
 // Opens what an O_PATH fd stands for, if it is a regular file: opening a FIFO blocks, and opening a device has
 // effects. Returns -1 on failure, and for -1.

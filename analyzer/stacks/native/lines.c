@@ -101,6 +101,10 @@ Lines *lines_open(const Binary *binary, SharedDebugFinder finder) {
   return NULL;
 }
 
+bool lines_shared_is_rewritten(const Lines *lines) {
+  return lines->shared_binary && binary_is_rewritten(lines->shared_binary);
+}
+
 static void end_dwarf(void *context) {
   MappedDwarf *mapped = context;
   dwarf_end(mapped->dwarf);

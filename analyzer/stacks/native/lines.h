@@ -14,6 +14,8 @@ typedef struct {
 // NULL when the binary has no DWARF that can be read. The binary must outlive it.
 Lines *lines_open(const Binary *binary, SharedDebugFinder finder);
 void lines_close(Lines *lines);
+// Whether the file that it shares with other binaries has been rewritten.
+bool lines_shared_is_rewritten(const Lines *lines);
 
 // Text that is not known is NULL.
 typedef struct {

@@ -85,5 +85,6 @@ Binary *memory_image_open(Process *process, const Region *region) {
   binary = binary_open(fd);
   if (binary)
     binary->relocated_by = bias;
-  return binary_share(binary, key);
+  // Without a build id in it, two builds can have the same first page, and one the other's inode.
+  return binary && binary->build_id ? binary_share(binary, key) : binary;
 }

@@ -22,6 +22,8 @@ static Names *names_of(const Module *module, Process *process) {
   if (!notes->data) {
     Binary *debug = binary->has_debug_info && binary->symbols.count ? NULL : debug_file_find(module, process);
     *notes = (Notes){names_new(binary, debug), (GDestroyNotify)names_free};
+  } else if (names_debug_is_rewritten(notes->data)) {
+    names_replace_debug(notes->data, debug_file_find(module, process));
   }
   return notes->data;
 }

@@ -39,37 +39,53 @@ static BuildMatch compare_build_id(const Module *module, Process *process) {
   return memcmp(mapped, binary->build_id_bytes, id.size) ? BUILD_DIFFERS : BUILD_SAME;
 }
 
-// Devices are not compared: overlayfs and btrfs show one in the mappings and another to stat. A file that was made
-// after the process was last seen can have the same inode number.
-static bool is_mapped_inode(const Module *module, Process *process, int64_t seen_unix_us) {
-  const struct stat *status = &module->binary->status;
-  char byte;
-  return status->st_ino == module->region.inode &&
-         (status->st_ctim.tv_sec * G_USEC_PER_SEC + status->st_ctim.tv_nsec / 1000 <= seen_unix_us ||
-          process_read_all(process, module->region.span.address, &byte, 1));
+// Compares pages from all over the code.
+static bool has_mapped_code(const Module *module, Process *process) {
+  enum { PAGE_BYTES = 4096, MAX_PAGES = 64 };
+  const Region *region = &module->region;
+  uint64_t size = MIN(region->span.size, module->binary->status.st_size - region->file_offset);
+  uint64_t step = (size / PAGE_BYTES / MAX_PAGES + 1) * PAGE_BYTES;
+  for (uint64_t at = 0; at < size; at += step) {
+    char in_file[PAGE_BYTES];
+    char mapped[PAGE_BYTES];
+    size_t count = MIN(size - at, PAGE_BYTES);
+    if (!file_read(module->binary->fd, region->file_offset + at, in_file, count) ||
+        !process_read_all(process, region->span.address + at, mapped, count) || memcmp(in_file, mapped, count) != 0)
+      return false;
+  }
+  return true;
 }
 
-static bool try_file(Module *module, Process *process, View view, const char *path, int64_t seen_unix_us) {
+// Devices are not compared: overlayfs and btrfs show one in the mappings and another to stat. The number alone does
+// not prove a file that has changed since the process started: overlayfs keeps it when it writes to a copy of the
+// mapped file, and a new file can have it once the process has gone.
+static bool is_mapped_inode(const Module *module, Process *process) {
+  const struct stat *status = &module->binary->status;
+  return status->st_ino == module->region.inode &&
+         (timespec_us(status->st_ctim) <= process_start_us(process) || has_mapped_code(module, process));
+}
+
+static bool try_file(Module *module, Process *process, View view, const char *path) {
   module->binary = binary_open_shared(process_open_file(process, view, path));
   if (module->binary && find_bias(module->binary, &module->region, &module->bias)) {
     BuildMatch match = compare_build_id(module, process);
-    if (match == BUILD_SAME || (match == BUILD_UNKNOWN && is_mapped_inode(module, process, seen_unix_us)))
+    if (match == BUILD_SAME || (match == BUILD_UNKNOWN && is_mapped_inode(module, process)))
       return true;
   }
   g_clear_pointer(&module->binary, binary_unref);
   return false;
 }
 
-static bool open_file(Module *module, Process *process, int64_t seen_unix_us) {
+static bool open_file(Module *module, Process *process) {
   const char *path = module->region.path;
   g_autofree char *link = map_file_link(&module->region);
-  return module->region.inode && ((module->is_program && try_file(module, process, VIEW_PROC, "exe", seen_unix_us)) ||
-                                  try_file(module, process, VIEW_RECORDER, path, seen_unix_us) ||
-                                  try_file(module, process, VIEW_PROCESS, path, seen_unix_us) ||
-                                  try_file(module, process, VIEW_PROC, link, seen_unix_us));
+  return module->region.inode &&
+         ((module->is_program && try_file(module, process, VIEW_PROC, "exe")) ||
+          try_file(module, process, VIEW_RECORDER, path) || try_file(module, process, VIEW_PROCESS, path) ||
+          try_file(module, process, VIEW_PROC, link));
 }
 
-Module *module_open(Process *process, const Region *region, const char *program, int64_t seen_unix_us) {
+Module *module_open(Process *process, const Region *region, const char *program) {
   Module *module = g_atomic_rc_box_new0(Module);
   module->region = *region;
   const char *path = module->region.path = g_intern_string(region->path);
@@ -77,7 +93,7 @@ Module *module_open(Process *process, const Region *region, const char *program,
   module->name = slash ? slash + 1 : path;
   module->is_program = !g_strcmp0(path, program);
   module->origin = origin_of_module(path, program);
-  if (!open_file(module, process, seen_unix_us)) {
+  if (!open_file(module, process)) {
     module->binary = memory_image_open(process, region);
     if (module->binary && !find_bias(module->binary, region, &module->bias))
       g_clear_pointer(&module->binary, binary_unref);
@@ -118,11 +134,12 @@ static bool has_same_file(const Module *module, Process *process) {
   if (strcmp(path, module->region.path) != 0)
     return false;
   struct stat status;
-  return deleted || !module->binary ||
-         (!stat(path, &status) && status.st_ino == module->region.inode && !binary_is_rewritten(module->binary));
+  return deleted || (!stat(path, &status) && status.st_ino == module->region.inode);
 }
 
 bool module_is_in_place(const Module *module, Process *process) {
+  if (binary_is_rewritten(module->binary))
+    return false;
   if ((module->is_program && module->region.image_start) || !module->region.inode)
     return true;
   BuildMatch match = compare_build_id(module, process);

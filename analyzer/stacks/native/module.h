@@ -16,14 +16,14 @@ typedef struct {
   bool is_program;
 } Module;
 
-// Opens the very file that is mapped, or else copies it from memory. `program` is the executable's path, or NULL, and
-// `seen_unix_us` is when the region was last seen mapped.
-Module *module_open(Process *process, const Region *region, const char *program, int64_t seen_unix_us);
+// Opens the very file that is mapped, or else copies it from memory. `program` is the executable's path, or NULL.
+Module *module_open(Process *process, const Region *region, const char *program);
 Module *module_ref(Module *module);
 void module_unref(Module *module);
 
 // Whether the region, from a later reading of the mappings, is still this module.
 bool module_matches(const Module *module, Process *process, const Region *region);
 
-// False when the library may have been unloaded, and another may lie at its address. Takes microseconds.
+// For a module with a binary. False when its file was rewritten, or when the library may have been unloaded and another
+// may lie at its address. Takes microseconds.
 bool module_is_in_place(const Module *module, Process *process);

@@ -35,6 +35,18 @@ void names_free(Names *names) {
   g_free(names);
 }
 
+bool names_debug_is_rewritten(const Names *names) {
+  return names->debug && binary_is_rewritten(names->debug);
+}
+
+void names_replace_debug(Names *names, Binary *debug) {
+  g_clear_pointer(&names->indexes[TABLE_DEBUG], symbol_index_free);
+  g_clear_pointer(&names->lines, lines_close);
+  names->has_opened_lines = false;
+  binary_unref(names->debug);
+  names->debug = debug;
+}
+
 static char *find_function(Names *names, uint64_t address, uint64_t *function_offset) {
   g_autofree char *symbol = NULL;
   for (Table table = 0; !symbol && table < TABLE_COUNT; table++) {
@@ -53,7 +65,14 @@ static Lines *open_lines(Names *names, const LinesPolicy *policy) {
   const Binary *source = names->binary->has_debug_info ? names->binary : names->debug;
   if (!policy->wanted || !source || !source->has_debug_info || source->inflated_size > policy->max_inflated_size)
     return NULL;
-  if (!names->has_opened_lines && !binary_is_rewritten(source))
+  // The file is mapped, so its new bytes would show through.
+  if (binary_is_rewritten(source))
+    return NULL;
+  if (names->lines && lines_shared_is_rewritten(names->lines)) {
+    g_clear_pointer(&names->lines, lines_close);
+    names->has_opened_lines = false;
+  }
+  if (!names->has_opened_lines)
     names->lines = lines_open(source, policy->finder);
   names->has_opened_lines = true;
   return names->lines;

@@ -10,6 +10,10 @@ typedef struct Names Names;
 Names *names_new(const Binary *binary, Binary *debug);
 void names_free(Names *names);
 
+// A debug file that was written to has to be found again. What it has named so far is kept.
+bool names_debug_is_rewritten(const Names *names);
+void names_replace_debug(Names *names, Binary *debug);
+
 // How far to go for lines. Compressed DWARF has to be inflated whole, and stays in memory.
 typedef struct {
   bool wanted;

@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/openat2.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -19,6 +20,7 @@ struct Process {
   int memory_fd;
   int maps_fd;
   int root_fd;
+  int64_t start_us;
   GMutex identity_lock;
   Identity identity; // as last seen; nobody until then
   bool has_identity;
@@ -99,6 +101,23 @@ static void open_surviving_thread(Process *process, pid_t pid) {
       return;
 }
 
+// The kernel counts it in whole ticks since boot. It is rounded up, as a build can end in the same tick.
+static int64_t read_start_us(const Process *process) {
+  enum { FIELDS_AFTER_NAME = 20 };
+  g_autofree char *text = read_proc_file(process, "stat");
+  const char *at = text ? strrchr(text, ')') : NULL;
+  for (int field = 0; at && field < FIELDS_AFTER_NAME; field++)
+    at = strchr(at + 1, ' ');
+  struct timespec uptime;
+  if (!at || clock_gettime(CLOCK_BOOTTIME, &uptime))
+    return 0;
+  return g_get_real_time() - timespec_us(uptime) + (strtoll(at, NULL, 10) + 1) * G_USEC_PER_SEC / sysconf(_SC_CLK_TCK);
+}
+
+int64_t process_start_us(const Process *process) {
+  return process->start_us;
+}
+
 Process *process_open(pid_t pid) {
   Process *process = g_new0(Process, 1);
   g_mutex_init(&process->identity_lock);
@@ -107,6 +126,7 @@ Process *process_open(pid_t pid) {
   if (!open_thread(process, pid))
     open_surviving_thread(process, pid);
   process_note_identity(process);
+  process->start_us = read_start_us(process);
   process->memory_fd = open_in_folder(process, "mem", O_RDONLY);
   process->maps_fd = open_in_folder(process, "maps", O_RDONLY);
   return process;
@@ -171,12 +191,13 @@ char *process_read_link(Process *process, const char *name) {
 }
 
 // Keeps absolute symbolic links inside the process's root, on kernels that can.
-static int locate(int start_fd, const char *path) {
+static int locate(int start_fd, const char *path, int flags) {
+  flags |= O_PATH | O_CLOEXEC;
   bool is_absolute = g_path_is_absolute(path);
-  struct open_how how = {.flags = O_PATH | O_CLOEXEC, .resolve = is_absolute ? RESOLVE_IN_ROOT : RESOLVE_NO_MAGICLINKS};
+  struct open_how how = {.flags = flags, .resolve = is_absolute ? RESOLVE_IN_ROOT : RESOLVE_NO_MAGICLINKS};
   int fd = (int)syscall(SYS_openat2, start_fd, path, &how, sizeof how);
   if (fd < 0 && (errno == ENOSYS || errno == EPERM || errno == EAGAIN))
-    fd = openat(start_fd, path + strspn(path, "/"), O_PATH | O_CLOEXEC);
+    fd = openat(start_fd, path + strspn(path, "/"), flags);
   return fd;
 }
 
@@ -203,11 +224,37 @@ int process_open_file(Process *process, View view, const char *path) {
   } else if (view == VIEW_PROC) {
     fd = file_open_located(start_fd);
   } else {
-    int located_fd = locate(start_fd, path);
+    int located_fd = locate(start_fd, path, 0);
     fd = file_open_located(located_fd);
     file_close(located_fd);
   }
   rights_end_files();
   file_close(start_fd);
   return fd;
+}
+
+// A new entry sets both times of a folder. To rename the folder itself sets only its change time.
+static int64_t moved_us(int start_fd, const char *path) {
+  struct stat status;
+  int fd = locate(start_fd, path, O_NOFOLLOW);
+  bool is_moved = fd >= 0 && !fstat(fd, &status) &&
+                  (S_ISLNK(status.st_mode) ||
+                   (S_ISDIR(status.st_mode) && timespec_us(status.st_ctim) != timespec_us(status.st_mtim)));
+  file_close(fd);
+  return is_moved ? timespec_us(status.st_ctim) : 0;
+}
+
+int64_t process_path_moved_us(Process *process, const char *path) {
+  int start_fd = open_start(process, VIEW_PROCESS, path);
+  Identity identity = current_identity(process);
+  int64_t latest_us = 0;
+  g_autofree char *part = g_strdup(path);
+  if (rights_begin_files(&identity))
+    for (char *slash; (slash = strrchr(part, '/')); *slash = '\0') {
+      int64_t part_us = moved_us(start_fd, part);
+      latest_us = MAX(latest_us, part_us);
+    }
+  rights_end_files();
+  file_close(start_fd);
+  return latest_us;
 }

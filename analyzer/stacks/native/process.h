@@ -11,6 +11,10 @@ typedef struct Process Process;
 Process *process_open(pid_t pid);
 void process_close(Process *process);
 
+// See target.h.
+int64_t process_start_us(const Process *process);
+int64_t process_path_moved_us(Process *process, const char *path);
+
 // Notes a change of user, so that files are opened with the right rights after the process has gone too.
 void process_note_identity(Process *process);
 // Ended by rights_end_tracing.
