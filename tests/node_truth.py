@@ -6,10 +6,12 @@ from pathlib import Path
 
 import pytest
 
-from runtimes import NODES
+from runtimes import NODES, SYSTEM_NODE
 
 # On a busy machine too, a planted block is then the program's own and has many samples.
 CLOSE_WATCH = {"LOOPSPY_THRESHOLD": "10ms", "LOOPSPY_INTERVAL": "4ms"}
+
+COMPILER = [SYSTEM_NODE, "/usr/share/nodejs/typescript/bin/tsc", "--outDir", "dist", "--lib", "es5", "--skipLibCheck"]
 
 # Stripped copies of the oldest and the newest have neither the names of V8's insides nor those of libuv's.
 every_build = pytest.mark.parametrize("node, strip", [
@@ -47,6 +49,10 @@ def only_block(report, script, name):
 
 def javascript(finding):
     return [frame for frame in finding["stack"] if frame["language"] == "javascript"]
+
+
+def map_gaps(report):
+    return [gap["what"] for gap in report["gaps"] if "source map" in gap["why"]]
 
 
 def copy_of_v8(lab, node, alter):

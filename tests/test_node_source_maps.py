@@ -6,12 +6,10 @@ import shutil
 
 import pytest
 
-from node_truth import CLOSE_WATCH, blocks_of, javascript, marked_place, only_block, place
+from node_truth import CLOSE_WATCH, COMPILER, blocks_of, javascript, map_gaps, marked_place, only_block, place
 from runtimes import SYSTEM_NODE, every_node
 
 BUNDLE = ["esbuild", "src/shop.ts", "--bundle", "--platform=node", "--outfile=dist/shop.js"]
-COMPILE = [SYSTEM_NODE, "/usr/share/nodejs/typescript/bin/tsc", "src/shop.ts", "--outDir", "dist", "--lib", "es5",
-           "--skipLibCheck"]
 
 
 @pytest.fixture
@@ -30,10 +28,6 @@ def build(lab, *command):
 
 def record(lab, node=SYSTEM_NODE):
     return lab.record(node, "dist/shop.js", env=CLOSE_WATCH)[0]
-
-
-def map_gaps(report):
-    return [gap["what"] for gap in report["gaps"] if "source map" in gap["why"]]
 
 
 def assert_original(report, project):
@@ -62,7 +56,7 @@ def test_minified_bundle(lab, project, node, where):
 
 
 def test_compiled_files_and_a_report_that_travels(lab, project):
-    build(lab, *COMPILE, "--sourceMap")
+    build(lab, *COMPILER, "src/shop.ts", "--sourceMap")
     record(lab)
     shutil.rmtree(project / "dist")
     assert_original(lab.report(), project)

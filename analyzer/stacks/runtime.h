@@ -2,7 +2,7 @@
 //
 // A sample passes through copy (while the thread stands still), decode (straight after, as the process may move on
 // or exit) and describe (later, where slow work belongs). attach, copy and decode run on the recorder's sampling
-// thread, describe on its naming thread.
+// thread, and do nothing that takes longer for a larger script. refine and describe run on its naming thread.
 #pragma once
 
 #include "recording/records.h"
@@ -14,11 +14,9 @@ typedef struct {
   uint64_t stack_address;
   uint64_t native_pc; // when set, a return address to name from the ELF symbols, and `frame` is not used
   Frame frame;        // its text is interned
-  // For source maps: the column, and where the function's name stands, all from 1, and the reader's key to the map.
-  uint32_t column;
-  uint32_t name_line;
-  uint32_t name_column;
-  uint64_t source_map;
+  // For a reader that leaves the line to `refine`: its script, and where the place and the function's name stand in it.
+  void *script;
+  int32_t position, name_position;
 } RuntimeFrame;
 
 typedef struct {
@@ -72,7 +70,7 @@ typedef struct {
 
   void (*copy)(void *state, Capture *capture);
   void (*decode)(void *state, Capture *capture, RuntimeStack *stack);
-  // Rewrites the decoded frames before they are merged, as source maps do. May be NULL.
+  // Completes the decoded frames before they are merged, as with lines and source maps. May be NULL.
   void (*refine)(void *state, RuntimeStack *stack);
   void (*describe)(const RuntimeStack *decoded, const Stack *merged, Description *description);
 } RuntimeReader;

@@ -53,11 +53,12 @@ static void advance(const Node *node) {
   assert_int_equal(read(node->output, &byte, 1), 1);
 }
 
-static const Node *to_advance;
-static unsigned reads, advance_at_read;
+// Only the test's own thread is disturbed, not the one that reads scripts.
+static _Thread_local const Node *to_advance;
+static _Thread_local unsigned reads, advance_at_read;
 
 static GRand *randomness;
-static int damage_one_in; // 0: none
+static _Thread_local int damage_one_in; // 0: none
 static uint64_t seen_words[256];
 
 // Junk is most dangerous when it looks right, so much of it is a word from another read.
@@ -103,7 +104,7 @@ uint64_t damaged_word(Capture *capture, uint64_t address) {
   return damaged_read(capture, address, &word, sizeof word) ? word : 0;
 }
 
-static Span unwritten; // the next read of more than a page has zeros there, as if it had overtaken V8
+static _Thread_local Span unwritten; // the next read of more than a page has zeros there, as if it had overtaken V8
 
 bool real_target_read(Target *target, uint64_t address, void *buffer, size_t size) __asm__("__real_target_read");
 bool early_read(Target *target, uint64_t address, void *buffer, size_t size) __asm__("__wrap_target_read");

@@ -33,6 +33,8 @@ static uint64_t slot(const Decoder *decoder, const V8Frame *frame, int offset) {
 
 static void add(const Decoder *decoder, RuntimeFrame frame, uint64_t stack_address) {
   frame.stack_address = stack_address;
+  if (frame.script)
+    v8_script_ref(frame.script);
   g_array_append_val(decoder->stack->frames, frame);
 }
 
@@ -162,6 +164,7 @@ void v8_frames_decode(V8Sites *sites, const V8Heap *heap, const V8Isolate *isola
                       RuntimeStack *stack) {
   Decoder decoder = {sites, heap, isolate, stack};
   bool all_read = true;
+  g_array_set_clear_func(stack->frames, v8_frame_clear);
   // V8 calls a compiled regular expression as it calls C, so the chain of frames starts beyond it.
   if (walked->len > 0 && !g_array_index(walked, V8Frame, 0).is_top)
     add_if_regexp(&decoder, heap->capture->registers.values[REGISTER_PC], heap->capture->stack.address);

@@ -81,13 +81,22 @@ static const char *skip_comment(const char *text) {
   return end ? end + 2 : text;
 }
 
+// How far the line has come at a position, or 0 if that is far.
+static int32_t count_leading(const V8Heap *heap, V8Value script, int32_t position) {
+  gunichar2 units[LEADING_UNITS];
+  int32_t count = MIN(position, LEADING_UNITS);
+  if (count <= 0 || !v8_text_read(heap, v8_script_source(heap, script), position - count, count, units))
+    return 0;
+  int32_t leading = 0;
+  while (leading < count && !v8_ends_line(units[count - 1 - leading]))
+    leading++;
+  return leading < LEADING_UNITS ? leading : 0;
+}
+
 // Hashes the start of the function without space and comments. What leads up to it on its line tells twins apart, as
 // in app.get('/a', () => work()) and app.get('/b', () => work()).
 static uint32_t fingerprint(const V8Heap *heap, V8Value object, const V8Script *script, const Declaration *function) {
-  uint32_t line;
-  uint32_t column;
-  v8_script_locate(script, function->start, &line, &column);
-  int32_t leading = column && column <= LEADING_UNITS ? (int32_t)column - 1 : 0;
+  int32_t leading = script->file ? count_leading(heap, object, function->start) : 0;
   g_autofree char *text = read_source(heap, object, function->start - leading, function->end);
   g_autoptr(GString) signs = g_string_new(NULL);
   for (const char *at = text; *at && signs->len < FINGERPRINT_SIGNS;) {
@@ -141,17 +150,20 @@ RuntimeFrame v8_function_frame(V8Scripts *scripts, const V8Heap *heap, V8Value s
   if (!object)
     return v8_builtin_frame(
         qualify_builtin(name, (uint16_t)v8_field32(heap, shared, heap->layout->version->shared.length)));
-  const V8Script *script = v8_scripts_get(scripts, heap, object);
+  V8Script *script = v8_scripts_get(scripts, heap, object);
   bool is_top_level = !name && spans_script(heap, shared, script, &function);
   const char *top_level = script->file ? V8_TOP_LEVEL : "eval";
   RuntimeFrame result = v8_builtin_frame(is_top_level ? top_level : name ? name : V8_ANONYMOUS);
   result.frame.file = script->file;
   result.frame.origin = script->origin;
-  result.source_map = script->source_map;
-  v8_script_locate(script, position < 0 ? function.start : position, &result.frame.line, &result.column);
+  result.script = v8_script_ref(script);
+  result.position = position < 0 ? function.start : position;
   if (!name && !is_top_level)
     result.frame.fingerprint = fingerprint(heap, object, script, &function);
-  if (name && *name && script->source_map)
-    v8_script_locate(script, find_name(heap, object, &function), &result.name_line, &result.name_column);
+  result.name_position = name && *name && v8_script_may_have_map(script) ? find_name(heap, object, &function) : -1;
   return result;
+}
+
+void v8_frame_clear(void *frame) {
+  g_clear_pointer(&((RuntimeFrame *)frame)->script, v8_script_unref);
 }

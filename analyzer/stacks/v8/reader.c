@@ -5,6 +5,7 @@
 #include "stacks/v8/frames.h"
 #include "stacks/v8/names.h"
 #include "stacks/v8/paths.h"
+#include "stacks/v8/source_maps.h"
 #include "stacks/v8/task.h"
 #include "stacks/v8/text.h"
 
@@ -15,8 +16,9 @@ typedef struct {
   const char *trouble;
   V8Layout layout;
   Span uv_run;
+  // The naming thread's.
   SourceMaps *maps;
-  bool is_testing; // the naming thread's
+  bool is_testing;
   // The sampling thread's.
   V8Isolates isolates;
   V8Sites *sites;
@@ -29,7 +31,7 @@ static void *attach(Target *target) {
   node->trouble = v8_layout_read(target, &node->layout);
   target_find_symbol(target, "uv_run", SYMBOLS_EXPORTED, &node->uv_run);
   node->maps = source_maps_new(target);
-  node->sites = v8_sites_new(node->maps);
+  node->sites = v8_sites_new();
   return node;
 }
 
@@ -165,7 +167,8 @@ static void refine(void *state, RuntimeStack *stack) {
   Node *node = state;
   for (guint i = 0; i < stack->frames->len; i++) {
     RuntimeFrame *frame = &g_array_index(stack->frames, RuntimeFrame, i);
-    source_maps_apply(node->maps, frame);
+    if (frame->script)
+      source_maps_place(node->maps, frame);
     // After an await, a test's stack no longer shows its runner.
     node->is_testing = node->is_testing || (frame->frame.file && v8_path_is_of_tests(frame->frame.file));
   }

@@ -1,35 +1,51 @@
 #include "stacks/v8/script.h"
 
+#include <string.h>
+
 #include "stacks/script_names.h"
+#include "stacks/v8/disk_file.h"
 #include "stacks/v8/paths.h"
 #include "stacks/v8/text.h"
 
 enum { SOURCE = 8, NAME = 16, LINE_OFFSET = 24, ID = 64, DEBUG_INFO_SCRIPT = 24 };
-enum { MAX_NAME_UNITS = 1024, MAX_SOURCE_UNITS = 128 << 20, CHUNK_UNITS = 1 << 15 };
-enum { MAX_SCRIPTS = 8192, MAX_KEPT_LINES = 8 << 20 };
+enum { MAX_NAME_UNITS = 1024, MAX_URL_UNITS = 4096, MAX_SOURCE_UNITS = 128 << 20 };
+enum { HEAD_UNITS = 1 << 15, CHUNK_UNITS = 1 << 18 };
+enum { QUICK_TRIES = 3, RETRY_US = 500, COLLECTION_US = 500000 };
+enum { MAX_SCRIPTS = 8192, MAX_KEPT_UNITS = 2 * MAX_SOURCE_UNITS };
+
+typedef struct {
+  V8Script script; // first, so that the two convert
+  Target *target;
+  V8Layout layout;
+  V8Value object;
+  int32_t id;
+
+  GMutex lock;     // guards the rest; held while the source is read, so never by the sampling thread
+  gunichar2 *head; // what the sampling thread copied, or NULL
+  V8Source *source;
+} Reading;
 
 struct V8Scripts {
-  SourceMaps *maps;
   GHashTable *by_identity;
-  size_t kept_lines;
+  size_t kept_units;
 };
 
-static void script_free(void *data) {
-  V8Script *script = data;
-  g_array_unref(script->line_starts);
-  g_free(script);
+V8Script *v8_script_ref(V8Script *script) {
+  return g_atomic_rc_box_acquire(script);
 }
 
-V8Scripts *v8_scripts_new(SourceMaps *maps) {
-  V8Scripts *scripts = g_new0(V8Scripts, 1);
-  scripts->maps = maps;
-  scripts->by_identity = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, script_free);
-  return scripts;
+static void reading_clear(void *box) {
+  Reading *reading = box;
+  g_free(reading->script.map_url);
+  g_free(reading->script.map_key);
+  target_unref(reading->target);
+  g_mutex_clear(&reading->lock);
+  g_free(reading->head);
+  g_clear_pointer(&reading->source, v8_source_free);
 }
 
-void v8_scripts_free(V8Scripts *scripts) {
-  g_hash_table_unref(scripts->by_identity);
-  g_free(scripts);
+void v8_script_unref(void *script) {
+  g_atomic_rc_box_release_full(script, reading_clear);
 }
 
 V8Value v8_script_of(const V8Heap *heap, V8Value shared) {
@@ -44,82 +60,195 @@ V8Value v8_script_source(const V8Heap *heap, V8Value script) {
   return v8_field(heap, script, SOURCE);
 }
 
-// JavaScript ends a line with LF, CR, CR LF, U+2028 or U+2029.
-static void add_line_starts(GArray *starts, const gunichar2 *units, uint32_t from, uint32_t count, gunichar2 before) {
-  for (uint32_t i = 0; i < count; i++) {
-    if (G_LIKELY((gunichar2)(units[i] - '\r' - 1) < 0x2028 - '\r' - 1))
+bool v8_script_is_readable(const V8Heap *heap, V8Value script) {
+  V8Value source = v8_script_source(heap, script);
+  return v8_text_length(heap, source) == 0 || v8_text_address(heap, source, 0);
+}
+
+typedef struct {
+  bool is_there;    // the script, with a source of its length
+  uint64_t address; // of the first unit; 0 when the units cannot be read
+} Look;
+
+// One look at the process, through a cache of its own. Reads the units too, unless `units` is NULL.
+static Look look_at_source(const Reading *reading, uint32_t from, uint32_t count, gunichar2 *units) {
+  g_autoptr(Capture) pages = page_cache_new(reading->target);
+  V8Heap heap = {pages, &reading->layout};
+  V8Value object = v8_as(&heap, reading->object, reading->layout.type.script);
+  V8Value source = v8_script_source(&heap, object);
+  Look look = {.is_there = v8_smi(v8_field(&heap, object, ID)) == reading->id &&
+                           v8_text_length(&heap, source) == reading->script.length};
+  if (look.is_there && (!units || v8_text_read(&heap, source, from, count, units)))
+    look.address = v8_text_address(&heap, source, from);
+  return look;
+}
+
+// The collector uses a string's old place again only after it has updated the pointers to it. So units that are still
+// in the same place afterwards were the string's throughout. `patience_us` is how long to wait for a collection to end.
+static bool copy_units(const Reading *reading, uint32_t from, uint32_t count, gunichar2 *units, int64_t patience_us) {
+  int64_t end_us = g_get_monotonic_time() + patience_us;
+  for (int tries = 1;; tries++) {
+    Look look = look_at_source(reading, from, count, units);
+    if (look.address && look.address == look_at_source(reading, from, count, NULL).address)
+      return true;
+    if (tries < QUICK_TRIES)
       continue;
-    uint32_t start = from + i + 1;
-    if (units[i] == '\n' && (i ? units[i - 1] : before) == '\r')
-      g_array_index(starts, uint32_t, starts->len - 1) = start;
-    else if (units[i] == '\n' || units[i] == '\r' || units[i] == 0x2028 || units[i] == 0x2029)
-      g_array_append_val(starts, start);
-  }
-}
-
-static bool find_line_starts(const V8Heap *heap, V8Value source, uint32_t length, GArray *starts) {
-  g_autofree gunichar2 *units = g_new(gunichar2, CHUNK_UNITS);
-  gunichar2 before = 0;
-  g_array_set_size(starts, 1);
-  for (uint32_t from = 0; from < length; from += CHUNK_UNITS) {
-    uint32_t count = MIN(length - from, CHUNK_UNITS);
-    if (starts->len > MAX_KEPT_LINES || !v8_text_read(heap, source, from, count, units))
+    if (!look.is_there || g_get_monotonic_time() >= end_us)
       return false;
-    add_line_starts(starts, units, from, count, before);
-    before = units[count - 1];
+    g_usleep(RETRY_US);
   }
-  return true;
 }
 
-static V8Script *script_new(V8Scripts *scripts, const V8Heap *heap, V8Value object, const char *name, uint32_t length) {
+static bool has_source(const V8Script *script) {
+  return script->file && script->length > 0 && script->length <= MAX_SOURCE_UNITS;
+}
+
+static V8Source *read_from_heap(const Reading *reading) {
+  V8Source *source = v8_source_new();
+  uint32_t length = has_source(&reading->script) ? reading->script.length : 0;
+  if (reading->head)
+    v8_source_append(source, reading->head, MIN(length, HEAD_UNITS));
+  g_autofree gunichar2 *units = g_new(gunichar2, MIN(length - source->length, CHUNK_UNITS));
+  for (uint32_t count; (count = MIN(length - source->length, CHUNK_UNITS)) > 0;)
+    if (!copy_units(reading, source->length, count, units, COLLECTION_US) || !v8_source_append(source, units, count))
+      break;
+  return source;
+}
+
+// The file stands in if it is as the process found it, and no loader has made other code of it. Returns NULL otherwise.
+static V8Source *read_from_disk(const Reading *reading, const V8Source *start) {
+  g_autoptr(DiskFile) file = start->length ? disk_file_read(reading->target, reading->script.file) : NULL;
+  if (!file || file->is_new)
+    return NULL;
+  g_autoptr(V8Source) source = disk_file_source(file, start->text->str[0] & 0x80);
+  bool is_same =
+      source->length == reading->script.length && memcmp(source->text->str, start->text->str, start->length) == 0;
+  return is_same ? g_steal_pointer(&source) : NULL;
+}
+
+static V8Source *read_source(const Reading *reading) {
+  g_autoptr(V8Source) from_heap = read_from_heap(reading);
+  V8Source *from_disk = from_heap->length < reading->script.length ? read_from_disk(reading, from_heap) : NULL;
+  return from_disk ? from_disk : g_steal_pointer(&from_heap);
+}
+
+V8Source *v8_script_read(V8Script *script) {
+  Reading *reading = (Reading *)script;
+  g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&reading->lock);
+  if (!reading->source) {
+    reading->source = read_source(reading);
+    g_clear_pointer(&reading->head, g_free);
+    if (!v8_script_may_have_map(script))
+      v8_source_drop_text(reading->source);
+  }
+  return reading->source;
+}
+
+typedef struct {
+  GDestroyNotify work;
+  void *data;
+} Job;
+
+static void *run_jobs(void *queue) {
+  for (Job *job; (job = g_async_queue_pop(queue)); g_free(job))
+    job->work(job->data);
+  return NULL;
+}
+
+static void *start_thread(G_GNUC_UNUSED void *unused) {
+  g_autoptr(GAsyncQueue) queue = g_async_queue_new();
+  g_autoptr(GThread) thread = g_thread_try_new("scripts", run_jobs, queue, NULL);
+  return thread ? g_steal_pointer(&queue) : NULL;
+}
+
+// Returns false when no thread can be had.
+static bool run_later(GDestroyNotify work, void *data) {
+  static GOnce once = G_ONCE_INIT;
+  GAsyncQueue *queue = g_once(&once, start_thread, NULL);
+  if (queue)
+    g_async_queue_push(queue, g_memdup2(&(Job){work, data}, sizeof(Job)));
+  return queue != NULL;
+}
+
+static void read_and_unref(void *script) {
+  v8_script_read(script);
+  v8_script_unref(script);
+}
+
+static void begin_reading(Reading *reading) {
+  uint32_t count = MIN(reading->script.length, HEAD_UNITS);
+  reading->head = g_new(gunichar2, count);
+  if (!copy_units(reading, 0, count, reading->head, 0))
+    g_clear_pointer(&reading->head, g_free);
+  bool is_whole = reading->head && count == reading->script.length;
+  if (!is_whole && !run_later(read_and_unref, v8_script_ref(&reading->script)))
+    v8_script_unref(reading);
+}
+
+static V8Script *script_new(const V8Heap *heap, V8Value object, const char *name, uint32_t length) {
   g_autofree char *path = name ? v8_path_of_url(name) : NULL;
-  V8Script *script = g_new0(V8Script, 1);
-  script->file = script_name_keep(path);
-  // Code without a file is no place to send the user to; its caller is.
-  script->origin = path ? v8_path_origin(path) : ORIGIN_DEPENDENCY;
-  script->length = length;
-  script->line_offset = v8_smi(v8_field(heap, object, LINE_OFFSET));
-  script->line_starts = g_array_new(false, true, sizeof(uint32_t));
-  if (!path || length == 0 || length > MAX_SOURCE_UNITS ||
-      !find_line_starts(heap, v8_script_source(heap, object), length, script->line_starts)) {
-    g_array_set_size(script->line_starts, 0);
-  } else if (script->origin != ORIGIN_RUNTIME) {
-    V8Value url = v8_field(heap, object, heap->layout->version->script_source_url + V8_WORD);
-    script->source_map = source_maps_add(scripts->maps, script->file, v8_text_dup(heap, url, MAX_INLINE_MAP_BYTES));
-  }
-  return script;
+  V8Value url = v8_field(heap, object, heap->layout->version->script_source_url + V8_WORD);
+  Reading *reading = g_atomic_rc_box_new0(Reading);
+  reading->script = (V8Script){
+      .file = script_name_keep(path),
+      // Code without a file is no place to send the user to; its caller is.
+      .origin = path ? v8_path_origin(path) : ORIGIN_DEPENDENCY,
+      .length = length,
+      .line_offset = v8_smi(v8_field(heap, object, LINE_OFFSET)),
+      .map_url = v8_text_dup(heap, url, MAX_URL_UNITS),
+      .map_url_length = v8_text_length(heap, url),
+  };
+  reading->target = target_ref(heap->capture->target);
+  reading->layout = *heap->layout;
+  reading->object = object;
+  reading->id = v8_smi(v8_field(heap, object, ID));
+  g_mutex_init(&reading->lock);
+  if (has_source(&reading->script))
+    begin_reading(reading);
+  return &reading->script;
 }
 
-const V8Script *v8_scripts_get(V8Scripts *scripts, const V8Heap *heap, V8Value script) {
-  g_autofree char *name = v8_text_dup(heap, v8_field(heap, script, NAME), MAX_NAME_UNITS);
+static GHashTable *new_table(void) {
+  return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, v8_script_unref);
+}
+
+V8Scripts *v8_scripts_new(void) {
+  V8Scripts *scripts = g_new0(V8Scripts, 1);
+  scripts->by_identity = new_table();
+  return scripts;
+}
+
+void v8_scripts_free(V8Scripts *scripts) {
+  g_hash_table_unref(scripts->by_identity);
+  g_free(scripts);
+}
+
+V8Script *v8_scripts_get(V8Scripts *scripts, const V8Heap *heap, V8Value object) {
+  g_autofree char *name = v8_text_dup(heap, v8_field(heap, object, NAME), MAX_NAME_UNITS);
   if (!name)
-    name = v8_text_dup(heap, v8_field(heap, script, heap->layout->version->script_source_url), MAX_NAME_UNITS);
-  uint32_t length = v8_text_length(heap, v8_script_source(heap, script));
-  // Objects move, and each isolate counts its own ids.
-  g_autofree char *identity = g_strdup_printf("%d %u %s", v8_smi(v8_field(heap, script, ID)), length, name ? name : "");
+    name = v8_text_dup(heap, v8_field(heap, object, heap->layout->version->script_source_url), MAX_NAME_UNITS);
+  uint32_t length = v8_text_length(heap, v8_script_source(heap, object));
+  // Each isolate counts its own ids, and two workers can run two builds of a file. So the address counts too, and the
+  // rare script that the collector moves is read again.
+  g_autofree char *identity =
+      g_strdup_printf("%lx %d %u %s", object, v8_smi(v8_field(heap, object, ID)), length, name ? name : "");
   V8Script *known = g_hash_table_lookup(scripts->by_identity, identity);
   if (known)
     return known;
-  if (g_hash_table_size(scripts->by_identity) == MAX_SCRIPTS || scripts->kept_lines > MAX_KEPT_LINES) {
-    g_hash_table_remove_all(scripts->by_identity);
-    scripts->kept_lines = 0;
-  }
-  known = script_new(scripts, heap, script, name, length);
-  scripts->kept_lines += known->line_starts->len;
+  known = script_new(heap, object, name, length);
+  scripts->kept_units += has_source(known) ? length : 0;
   g_hash_table_insert(scripts->by_identity, g_steal_pointer(&identity), known);
   return known;
 }
 
-void v8_script_locate(const V8Script *script, int32_t position, uint32_t *line, uint32_t *column) {
-  *line = *column = 0;
-  if (script->line_starts->len == 0 || position < 0 || (uint32_t)position > script->length)
+bool v8_scripts_are_full(const V8Scripts *scripts) {
+  return g_hash_table_size(scripts->by_identity) >= MAX_SCRIPTS || scripts->kept_units > MAX_KEPT_UNITS;
+}
+
+void v8_scripts_make_room(V8Scripts *scripts) {
+  if (!v8_scripts_are_full(scripts))
     return;
-  const uint32_t *starts = (const uint32_t *)script->line_starts->data;
-  uint32_t low = 0;
-  for (uint32_t high = script->line_starts->len; high - low > 1;) {
-    uint32_t middle = (low + high) / 2;
-    *(starts[middle] <= (uint32_t)position ? &low : &high) = middle;
-  }
-  *line = MAX((int64_t)low + 1 + script->line_offset, 0);
-  *column = position - starts[low] + 1;
+  if (!run_later((GDestroyNotify)g_hash_table_unref, scripts->by_identity))
+    g_hash_table_unref(scripts->by_identity);
+  *scripts = (V8Scripts){new_table(), 0};
 }

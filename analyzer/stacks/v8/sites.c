@@ -42,9 +42,9 @@ static void entry_free(void *data) {
   g_free(entry);
 }
 
-V8Sites *v8_sites_new(SourceMaps *maps) {
+V8Sites *v8_sites_new(void) {
   V8Sites *sites = g_new0(V8Sites, 1);
-  sites->scripts = v8_scripts_new(maps);
+  sites->scripts = v8_scripts_new();
   sites->entries = g_hash_table_new_full(site_hash, site_equal, entry_free, NULL);
   return sites;
 }
@@ -91,6 +91,7 @@ static Entry *entry_new(V8Sites *sites, const V8Heap *heap, const V8Site *site) 
   if (!find_positions(heap, site, &code, &positions))
     return NULL;
   g_autoptr(GArray) frames = g_array_sized_new(false, false, sizeof(RuntimeFrame), positions.count);
+  g_array_set_clear_func(frames, v8_frame_clear);
   for (unsigned i = 0; i < positions.count; i++) {
     if (!positions.calls[i].shared)
       return NULL;
@@ -101,6 +102,9 @@ static Entry *entry_new(V8Sites *sites, const V8Heap *heap, const V8Site *site) 
       g_array_append_val(frames, frame);
   }
   Entry entry = {*site, read_witness(heap, site->shared, code.object), g_steal_pointer(&frames)};
+  // Fingerprints and the places of names come from the source, so the next sample has to try again.
+  if (!v8_script_is_readable(heap, v8_script_of(heap, site->shared)))
+    entry.witness = (Witness){0};
   return g_memdup2(&entry, sizeof entry);
 }
 
@@ -108,6 +112,11 @@ const GArray *v8_sites_get(V8Sites *sites, const V8Heap *heap, const V8Site *sit
   Entry *entry = g_hash_table_lookup(sites->entries, site);
   if (entry && is_current(heap, entry))
     return entry->frames;
+  // Entries refer to scripts, so the two go together.
+  if (g_hash_table_size(sites->entries) == MAX_SITES || v8_scripts_are_full(sites->scripts)) {
+    g_hash_table_remove_all(sites->entries);
+    v8_scripts_make_room(sites->scripts);
+  }
   entry = entry_new(sites, heap, site);
   // A function that has been compiled since the sample has its bytecode behind an object that is newer than the cache.
   if (!entry && site->kind == V8_SITE_BYTECODE && v8_as(heap, site->bytecode, heap->layout->type.bytecode) &&
@@ -115,8 +124,6 @@ const GArray *v8_sites_get(V8Sites *sites, const V8Heap *heap, const V8Site *sit
     entry = entry_new(sites, heap, site);
   if (!entry)
     return NULL;
-  if (g_hash_table_size(sites->entries) == MAX_SITES)
-    g_hash_table_remove_all(sites->entries);
   g_hash_table_add(sites->entries, entry);
   return entry->frames;
 }

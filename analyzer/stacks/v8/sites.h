@@ -2,6 +2,7 @@
 // their frames are kept.
 #pragma once
 
+#include "stacks/runtime.h"
 #include "stacks/v8/script.h"
 
 typedef enum {
@@ -20,7 +21,7 @@ typedef struct {
 
 typedef struct V8Sites V8Sites;
 
-V8Sites *v8_sites_new(SourceMaps *maps);
+V8Sites *v8_sites_new(void);
 void v8_sites_free(V8Sites *sites);
 
 // Of RuntimeFrame, innermost first, valid until the next call. NULL when the site is not in that function.

@@ -13,12 +13,13 @@ enum { COLUMN, SOURCE, ORIGINAL_LINE, ORIGINAL_COLUMN, NAME, FIELD_COUNT };
 typedef struct {
   uint32_t line, column;
   int32_t source, name; // indexes into texts
-  uint32_t original_line;
+  uint32_t original_line, original_column;
 } Segment;
 
 struct SourceMap {
   GArray *segments;
-  GPtrArray *texts; // the sources and names of every section; NULL where one is no text
+  GPtrArray *texts;    // the sources and names of every section; NULL where one is no text
+  GPtrArray *contents; // of the sources, by the same indexes; NULL where the map has none
   size_t text_bytes;
 };
 
@@ -45,6 +46,15 @@ static int64_t add_texts(SourceMap *map, const cJSON *array, const char *root, s
     map->text_bytes += sizeof kept + (kept ? strlen(kept) : 0);
   }
   return count;
+}
+
+// Takes the texts from the array.
+static void add_contents(SourceMap *map, const cJSON *array, const Section *section) {
+  g_ptr_array_set_size(map->contents, (gint)section->first_source);
+  int64_t count = 0;
+  for (cJSON *item = cJSON_IsArray(array) ? array->child : NULL; item && count++ < section->source_count;
+       item = item->next)
+    g_ptr_array_add(map->contents, g_steal_pointer(&item->valuestring));
 }
 
 // Base64 digits of five bits each, least significant first, with the sign in the lowest bit.
@@ -91,7 +101,7 @@ static bool add_mappings(SourceMap *map, const Section *section, const char *tex
     int count = read_fields(&text, fields);
     if (count == 0 || map->segments->len == MAX_SEGMENTS)
       return false;
-    Segment segment = {line, fields[COLUMN], NONE, NONE, fields[ORIGINAL_LINE]};
+    Segment segment = {line, fields[COLUMN], NONE, NONE, fields[ORIGINAL_LINE], fields[ORIGINAL_COLUMN]};
     if (count > SOURCE && fields[SOURCE] < section->source_count)
       segment.source = (int32_t)(section->first_source + fields[SOURCE]);
     if (count > NAME && fields[NAME] < section->name_count)
@@ -106,10 +116,11 @@ static bool add_section(SourceMap *map, const cJSON *json, Section section) {
   const char *mappings = cJSON_GetStringValue(member(json, "mappings"));
   section.first_source = map->texts->len;
   section.source_count = add_texts(map, member(json, "sources"), root ? root : "", MAX_SOURCE_BYTES);
+  add_contents(map, member(json, "sourcesContent"), &section);
   section.first_name = map->texts->len;
   section.name_count = add_texts(map, member(json, "names"), "", MAX_NAME_BYTES);
   // The section before it ends here, even if this one starts with no mapping.
-  g_array_append_val(map->segments, ((Segment){section.line, section.column, NONE, NONE, 0}));
+  g_array_append_val(map->segments, ((Segment){section.line, section.column, NONE, NONE, 0, 0}));
   return mappings && add_mappings(map, &section, mappings);
 }
 
@@ -144,6 +155,7 @@ SourceMap *source_map_parse(const char *text, size_t size) {
   g_autoptr(SourceMap) map = g_new0(SourceMap, 1);
   map->segments = g_array_new(false, false, sizeof(Segment));
   map->texts = g_ptr_array_new_with_free_func(g_free);
+  map->contents = g_ptr_array_new_with_free_func(cJSON_free);
   const cJSON *sections = member(json, "sections");
   bool parsed = cJSON_IsArray(sections) ? add_sections(map, sections) : add_section(map, json, (Section){0});
   cJSON_Delete(json);
@@ -156,7 +168,12 @@ SourceMap *source_map_parse(const char *text, size_t size) {
 void source_map_free(SourceMap *map) {
   g_array_unref(map->segments);
   g_ptr_array_unref(map->texts);
+  g_ptr_array_unref(map->contents);
   g_free(map);
+}
+
+void source_map_drop_contents(SourceMap *map) {
+  g_ptr_array_set_size(map->contents, 0);
 }
 
 size_t source_map_size_bytes(const SourceMap *map) {
@@ -184,4 +201,18 @@ bool source_map_find(const SourceMap *map, uint32_t line, uint32_t column, Origi
   *original = (Original){text_at(map, found->source), found->original_line,
                          found->column == column ? text_at(map, found->name) : NULL};
   return original->source != NULL;
+}
+
+bool source_map_at(const SourceMap *map, size_t index, SourceMapping *mapping) {
+  if (index >= map->segments->len)
+    return false;
+  const Segment *segment = &g_array_index(map->segments, Segment, index);
+  *mapping = (SourceMapping){
+      .line = segment->line,
+      .column = segment->column,
+      .original = {text_at(map, segment->source), segment->original_line, text_at(map, segment->name)},
+      .original_column = segment->original_column,
+      .content = (guint)segment->source < map->contents->len ? map->contents->pdata[segment->source] : NULL,
+  };
+  return true;
 }

@@ -16,9 +16,15 @@ typedef struct {
   unsigned width;
 } Piece;
 
+// While the collector promotes a large object, it is forwarded to itself, and its type is kept elsewhere.
+static bool is_being_promoted(const V8Heap *heap, V8Value object) {
+  return v8_is_pointer(object) && v8_field(heap, object, 0) == v8_address(object, 0);
+}
+
 uint32_t v8_text_length(const V8Heap *heap, V8Value string) {
   int type = v8_type(heap, &string);
-  uint32_t length = type >= 0 && type < FIRST_OTHER_TYPE ? v8_field32(heap, string, LENGTH) : 0;
+  bool is_text = type == V8_NO_TYPE ? is_being_promoted(heap, string) : type < FIRST_OTHER_TYPE;
+  uint32_t length = is_text ? v8_field32(heap, string, LENGTH) : 0;
   return length <= MAX_LENGTH ? length : 0;
 }
 
@@ -57,6 +63,11 @@ static bool find_piece(const V8Heap *heap, V8Value string, uint32_t index, Piece
     string = first;
   }
   return false;
+}
+
+uint64_t v8_text_address(const V8Heap *heap, V8Value string, uint32_t index) {
+  Piece piece = {.count = 1};
+  return find_piece(heap, string, index, &piece) ? piece.address : 0;
 }
 
 static bool read_piece(const V8Heap *heap, const Piece *piece, gunichar2 *units) {
