@@ -173,7 +173,7 @@ bool process_is_vfork_child(void) {
   return process_state.shared && SYSTEM_CALL(getpid) != process_state.pid;
 }
 
-// A filter is inherited, and would kill a child in the library's constructor. `system` passes no hook on its way there.
+// A filter is inherited, and could kill a child in the library's constructor. `system` passes no hook on its way there.
 static void strike_library_from_environment(void) {
   char *entry = settings.preload_entry;
   const char *list = environment_get(environ, PRELOAD_VARIABLE);
@@ -191,10 +191,17 @@ static void strike_library_from_environment(void) {
   replace_in_environment(PRELOAD_VARIABLE "=", entry);
 }
 
-static void stop_for_good(void) {
-  settings.is_recorded = false;
+void process_keep_library_from_children(void) {
+  settings.may_pass_library_on = false;
   settings.has_withdrawn = true;
   strike_library_from_environment();
+}
+
+static void stop_for_good(bool may_pass_library_on) {
+  settings.is_recorded = false;
+  settings.may_pass_library_on = may_pass_library_on;
+  if (!may_pass_library_on)
+    process_keep_library_from_children();
   process_state.shared = NULL;
 }
 
@@ -203,11 +210,11 @@ bool process_leave_if_filtered(void) {
     return false;
   session_raise_flag(&settings.session, FLAG_HAS_LOST_PROCESS);
   if (!process_state.shared)
-    stop_for_good();
+    stop_for_good(true);
   return true;
 }
 
-void process_withdraw(void) {
+void process_withdraw(bool may_pass_library_on) {
   if (!settings.is_recorded || process_is_vfork_child())
     return;
   // The recorder treats it as an exec, and so makes no more stops.
@@ -217,7 +224,7 @@ void process_withdraw(void) {
     process_wait_out_stop(shared);
   }
   process_tell(MESSAGE_WITHDRAWN, 0);
-  stop_for_good();
+  stop_for_good(may_pass_library_on);
 }
 
 void process_wait_for_recording(void) {

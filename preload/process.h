@@ -10,7 +10,8 @@
 // Set in the constructor, as a program may clear its environment later.
 typedef struct {
   bool is_recorded;
-  bool has_withdrawn;
+  bool has_withdrawn;       // and keeps the library from its children
+  bool may_pass_library_on; // though it has left the run
   bool is_emulated; // by valgrind
   bool follows;
   bool is_cut_off; // and the recorder knows
@@ -65,8 +66,10 @@ void process_wait_out_stop(SharedProcess *shared);
 // A vfork child runs on its parent's memory, and must not change what the library knows.
 bool process_is_vfork_child(void);
 
-// Leaves the run for good, with the programs that this process starts: the library makes no more system calls.
-void process_withdraw(void);
+// Leaves the run for good: the library makes no more system calls.
+void process_withdraw(bool may_pass_library_on);
+// After that, has the programs that this process starts run without the library.
+void process_keep_library_from_children(void);
 
 // Leaves a gap and returns true if the thread has got a seccomp filter by a raw system call. The caller must then make
 // no system call. It reads a file of /proc, so it is for rare events.

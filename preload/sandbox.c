@@ -39,12 +39,24 @@ static bool may_kill(const struct sock_fprog *filter, int number) {
   return true;
 }
 
+// What the constructor needs to find out for itself that a filter is deadly.
+static bool allows_trial(const struct sock_fprog *filter) {
+  static const int CALLS[] = {SYS_openat, SYS_read, SYS_close, SYS_mmap, SYS_clone};
+  for (size_t i = 0; filter && i < sizeof CALLS / sizeof *CALLS; i++)
+    if (may_kill(filter, CALLS[i]))
+      return false;
+  return filter != NULL;
+}
+
 void sandbox_note_filter(const struct sock_fprog *filter) {
   bool is_deadly = !filter;
   for (const SystemCall *call = SYSTEM_CALLS; !is_deadly && call < SYSTEM_CALLS + SYSTEM_CALL_COUNT; call++)
     is_deadly = call->user == CALL_LIBRARY && may_kill(filter, call->number);
+  if (settings.may_pass_library_on && !allows_trial(filter))
+    process_keep_library_from_children();
   if (is_deadly) {
-    process_withdraw();
+    // A process with no loop may be a launcher. The program that it runs keeps the library, which says what is wrong.
+    process_withdraw(!process_state.shared && allows_trial(filter));
   } else if (settings.is_recorded && settings.session.safe_filters != SOME_FILTERS && !process_is_vfork_child()) {
     // Its children then need not try the calls, for which they would need clone.
     settings.session.safe_filters++;

@@ -124,6 +124,13 @@ def test_a_harmless_filter_that_a_launcher_installs_may_forbid_clone(lab):
     assert_found(*lab.record(*filtered(lab, "kill", "clone"), built(lab, "raw"), "nap:100"))
 
 
+@pytest.mark.parametrize("calls, line", [("memfd_create", "forbids memfd_create"), ("memfd_create,clone", "")])
+def test_a_deadly_filter_that_a_launcher_installs_with_the_library_loaded(lab, calls, line):
+    result = lab.run(*filtered(lab, "kill", calls), lab.app("sandboxes/frugal"))
+    assert (result.returncode, result.stderr.count("\n")) == (0, bool(line)) and line in result.stderr
+    assert "seccomp" in check(lab).stdout
+
+
 def test_a_filter_that_a_raw_system_call_installs(lab):
     assert run_descendant(lab, [], lab.app("sandboxes/raw_filter")).returncode == 0
     result = check(lab)
