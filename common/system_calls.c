@@ -134,7 +134,7 @@ const SystemCall SYSTEM_CALLS[] = {
     RECORDER_MAY_FAIL(pwritev2, NO_FD),
     RECORDER(recvmsg, NO_FD, 0, MSG_CMSG_CLOEXEC),
     RECORDER_MAY_FAIL(rename, 0),
-    RECORDER_MAY_FAIL(sched_getaffinity, 0),
+    RECORDER(sched_getaffinity, 0),
     RECORDER(signalfd4, NO_FD),
     RECORDER_MAY_FAIL(statx, NO_FD),
     RECORDER_MAY_FAIL(sysinfo, 0),

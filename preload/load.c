@@ -96,12 +96,12 @@ static bool is_in_reach(int result) {
   return false;
 }
 
-#define NOTHING_RECORDED "nothing is being recorded: "
+static const char NOTHING_RECORDED[] = "nothing is being recorded: ";
 
 static bool begin_run(const char *given_path) {
   char command[PATH_MAX];
   if (!find_command(command)) {
-    complain((const char *[]){NOTHING_RECORDED "cannot find the loopspy command beside ", library_path(),
+    complain((const char *[]){NOTHING_RECORDED, "cannot find the loopspy command beside ", library_path(),
                               " or in its ../bin", NULL});
     return false;
   }
@@ -109,7 +109,7 @@ static bool begin_run(const char *given_path) {
   settings.session.first_pid = (uint64_t)getpid();
   StartFailure failure = start_recorder(&settings.session, command, settings.name);
   if (failure.error) {
-    complain((const char *[]){NOTHING_RECORDED "cannot ", failure.action, ": ", strerror(failure.error), NULL});
+    complain((const char *[]){NOTHING_RECORDED, "cannot ", failure.action, ": ", strerror(failure.error), NULL});
     return false;
   }
   session_format(&settings.session, settings.session_entry);

@@ -12,7 +12,7 @@ typedef struct {
   bool is_recorded;
   bool has_withdrawn;       // and keeps the library from its children
   bool may_pass_library_on; // though it has left the run
-  bool is_emulated; // by valgrind
+  bool is_emulated;         // by valgrind
   bool follows;
   bool is_cut_off; // and the recorder knows
   Session session;

@@ -59,10 +59,20 @@ def test_the_recording_is_whole(lab, before, after, server, end):
     serve(lab, before, after, server, end)
 
 
-@pytest.mark.parametrize("before, server, end", [([], "python", "exit"), (SHELL, "python", "exit"), ([], "node", "term")],
-                         ids=["exit", "exit under a shell", "raised again"])
+@pytest.mark.parametrize("before, server, end", [
+    ([], "python", "exit"), (SHELL, "python", "exit"), ([], "node", "term"),
+], ids=["exit", "exit under a shell", "raised again"])
 def test_and_without_ptrace_if_the_server_ends_itself(lab, before, server, end):
     serve(lab, ["tini-static", "--", *before], NO_PTRACE, server, end)
+
+
+def test_and_without_ptrace_under_loopspy_run(lab):
+    command = [*container(lab), "tini-static", "--", lab.command, "run", "--output", lab.recording, "--"]
+    with lab.start(*command, *SERVERS["python"], "term", watched=False, env={"LOOPSPY_PTRACE": "off"}) as process:
+        process.stdout.readline()
+        os.kill(child_of(process.pid), signal.SIGTERM)
+        process.communicate()
+    assert check(lab).returncode == 0
 
 
 def test_a_signal_that_is_raised_for_sigwait_ends_nothing(lab):

@@ -31,12 +31,12 @@ def test_the_gap_names_yama(lab, scope, when, why, remedy):
     assert f"Yama (ptrace_scope {scope})" in gap["why"] and why in gap["why"] and remedy in gap["remedy"]
 
 
-@pytest.mark.parametrize("scope, denial, status", [(1, "bpf", 0), (3, SEIZE, 1)])
-def test_the_doctor_names_yama(lab, scope, denial, status):
+@pytest.mark.parametrize("scope, denial, loses_stacks", [(1, "bpf", False), (3, SEIZE, True)])
+def test_the_doctor_names_yama(lab, scope, denial, loses_stacks):
     result = lab.run(*with_yama(lab, scope), *filtered(lab, errno.EPERM, denial), lab.command, "doctor", watched=False,
                      env=NO_LEAK_CHECK)
     assert f"Yama (ptrace_scope {scope})" in result.stdout
-    assert ("NO" in result.stdout.splitlines()[1]) == bool(status)
+    assert ("NO" in result.stdout.splitlines()[1]) == loses_stacks
 
 
 @pytest.mark.parametrize("when", ["early", "late", "exec", "cleared", "never"])
