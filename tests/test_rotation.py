@@ -265,6 +265,20 @@ def test_a_loss_is_said_once_between_the_programs_own_lines(lab, kind):
         assert re.fullmatch(r"before\nloopspy: the recording \S+ was deleted.*\nafter\n", stderr.read())
 
 
+def test_the_journal_is_told_of_a_loss_after_a_daemons_parent_has_gone(lab):
+    (lab.folder / "systemd/journal").mkdir(parents=True)
+    with socket.socket(socket.AF_UNIX) as journal, socket.socket(socket.AF_UNIX) as theirs:
+        journal.bind(str(lab.folder / "systemd/journal/stdout"))
+        journal.listen()
+        theirs.connect(journal.getsockname())
+        with lab.start("sh", "-c", "sleep 1000 &", stderr=theirs) as process, journal.accept()[0] as ours:
+            process.wait()
+            lab.report()
+            lab.recording.unlink()
+            ours.settimeout(30)
+            assert b"was deleted" in ours.recv(4096)
+
+
 @pytest.mark.parametrize("kind, announce", [("own pipe", "auto"), ("pipe", "auto"), ("socket", "auto"),
                                             ("pipe", "always")])
 def test_stderr_ends_when_a_program_that_lives_on_lets_go_of_it(lab, kind, announce):

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -406,6 +407,44 @@ static void test_parts_add_up_to_the_run_even_past_the_size_limit(G_GNUC_UNUSED 
   assert_int_equal(((Gap *)report->gaps->pdata[0])->kind, GAP_DETAIL);
 }
 
+static uint64_t blocks_in_file; // unless it is 0, each truncation is checked against it
+static unsigned truncations;
+
+static void assert_no_block_lost(void) {
+  g_autoptr(Model) model = model_new(&(ModelOptions){0});
+  g_autofree char *text = NULL;
+  g_autofree char *copy = rotated_path(0); // the file itself is locked
+  gsize size;
+  assert_true(g_file_get_contents(path, &text, &size, NULL));
+  assert_true(g_file_set_contents_full(copy, text, (gssize)size, 0, 0600, NULL));
+  assert_true(recording_read(copy, model_sink(model), NULL, NULL));
+  uint64_t blocks = model_report(model)->summary.block_count;
+  assert_int_equal(blocks, blocks_in_file);
+}
+
+// Takes the place of libc's, to look at the file as a kill just before and just after would leave it.
+int ftruncate(int fd, off_t length) {
+  truncations++;
+  if (blocks_in_file)
+    assert_no_block_lost();
+  int result = (int)syscall(SYS_ftruncate, fd, length);
+  if (blocks_in_file)
+    assert_no_block_lost();
+  return result;
+}
+
+static void test_kill_while_the_tail_is_replaced_loses_no_block(G_GNUC_UNUSED void **state) {
+  g_autoptr(Writer) writer = writer_open(path, &(WriterOptions){MIN_MAX_RECORDING_BYTES, block_class}, NULL);
+  send_start(writer_sink(writer));
+  for (truncations = 0; truncations < 3;) {
+    uint64_t id = ++blocks_in_file;
+    assert_in_range(id, 1, 2000);
+    send_block(writer_sink(writer), (BlockRecord){id, .state = BLOCK_ENDED, .duration_ns = NS_PER_S}, id % 3);
+    assert_true(writer_flush(writer, NULL));
+  }
+  blocks_in_file = 0;
+}
+
 static void test_lost_time_is_not_taken_for_idling(G_GNUC_UNUSED void **state) {
   g_autoptr(Model) model = model_new(&(ModelOptions){0});
   Sink sink = model_sink(model);
@@ -432,6 +471,7 @@ int main(void) {
       TEST(test_failed_write_is_said_once_and_reads_as_incomplete),
       TEST(test_writing_resumes_whole_after_a_failure_at_any_byte),
       TEST(test_parts_add_up_to_the_run_even_past_the_size_limit),
+      TEST(test_kill_while_the_tail_is_replaced_loses_no_block),
       TEST(test_lost_time_is_not_taken_for_idling),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
