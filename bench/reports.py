@@ -1,4 +1,5 @@
-"""Times every format on small and large recordings, loads the HTML in Chromium, and merges a fleet's recordings."""
+"""Times every format on small and large recordings, loads the HTML in Chromium, merges a fleet's recordings, and
+times `diff` and `check` on recordings in which nothing repeats."""
 
 import argparse
 import collections
@@ -17,6 +18,16 @@ FORMATS = ("text", "json", "html", "markdown", "pprof", "folded", "trace", "prom
 SMALL, LARGE, HUGE = 100, 100_000, 1_000_000
 FLEET_SIZE = 200
 MB = 1_000_000
+CROWD_SIZES = (20_000, 200_000)
+# By the shape of tests/crowds.py that they read. OLD and NEW stand for its two versions.
+COMPARISONS = [
+    ("callers", "diff OLD NEW"),
+    ("callers", "check --baseline OLD NEW"),
+    ("findings", "diff OLD NEW"),
+    ("hang", "diff OLD NEW"),
+    ("loops", "check --max-delay-p99 10ms NEW"),
+    ("loops", "check --max-block 10s --process worker1.js NEW"),
+]
 
 
 @dataclass
@@ -84,6 +95,29 @@ def merges_exactly(folder: Path) -> bool:
     return totals == {sum(counts)} and by_host == {f"web-{host}": count for host, count in enumerate(counts)}
 
 
+def time_comparison(folder: Path, shape: str, command: str, size: int) -> float:
+    paths = {version: folder / f"{shape}-{size}-{version}.jsonl" for version in ("OLD", "NEW")}
+    for version, path in paths.items():
+        if version in command and not path.exists():
+            helper("crowds.py", path, shape, size, version)
+    words = ["time", "--format", "%U %S", COMMAND, *(paths.get(word, word) for word in command.split())]
+    result = subprocess.run(list(map(str, words)), stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
+    assert result.returncode in (0, 1), result.stderr
+    return sum(map(float, result.stderr.split()[-2:]))
+
+
+def measure_comparisons(folder: Path, sizes: tuple[int, ...]) -> dict[str, float]:
+    """Returns how many times the CPU time grows from the smaller size to the larger."""
+    print(f"\n{'CPU s':60}", *(f"{size:9,}" for size in sizes))
+    growth = {}
+    for shape, command in COMPARISONS:
+        name = f"{shape}: {command}"
+        small_s, large_s = (time_comparison(folder, shape, command, size) for size in sizes)
+        print(f"{name:60} {small_s:9.2f} {large_s:9.2f}", flush=True)
+        growth[name] = large_s / max(small_s, 0.01)
+    return growth
+
+
 def print_target(what: str, values: dict[str, float], limit: float, unit: str) -> None:
     worst = max(values, key=lambda name: values[name])
     outcome = "met" if values[worst] <= limit else "MISSED"
@@ -93,11 +127,17 @@ def print_target(what: str, values: dict[str, float], limit: float, unit: str) -
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--quick", action="store_true", help=f"one run of each, and not {HUGE:,} blocks")
-    quick = parser.parse_args().quick
+    parser.add_argument("--comparisons", action="store_true", help="only diff and check")
+    arguments = parser.parse_args()
+    quick = arguments.quick
     repeats = 1 if quick else 3
     costs, shown_s = {}, {}
     with tempfile.TemporaryDirectory(prefix="loopspy-bench-") as name:
         folder = Path(name)
+        sizes = tuple(size // 4 for size in CROWD_SIZES) if quick else CROWD_SIZES
+        print_target("CPU time for ten times the crowd", measure_comparisons(folder, sizes), 20, "times")
+        if arguments.comparisons:
+            return 0
         for blocks in (SMALL, LARGE) if quick else (SMALL, LARGE, HUGE):
             recording = make_recording(folder / "run.jsonl", blocks)
             costs[blocks] = measure_formats(f"{blocks:,} blocks", [recording], folder, 1 if blocks == HUGE else repeats)

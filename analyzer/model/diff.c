@@ -62,20 +62,13 @@ static bool is_whole(const Report *report) {
   return report->complete;
 }
 
-FindingSet finding_set_of_report(const Report *report, const Scope *scope, const Loop *loop) {
-  const Run *first = report->runs->len ? report->runs->pdata[0] : NULL;
-  FindingSet set = {g_ptr_array_new_with_free_func(judged_finding_free), report->threshold_ns,
-                    first ? first->header.directory : NULL, .wall = scope->wall, .is_whole = is_whole(report)};
-  for (guint i = 0; i < report->loops->len && !set.has_loop; i++)
-    set.has_loop = scope_has_loop(scope, report->loops->pdata[i]);
-  set.pools = g_array_new(false, false, sizeof(PoolPeak));
-  for (guint i = 0; i < report->pools->len; i++)
-    add_peaks(set.pools, report->pools->pdata[i]);
+FindingSet finding_set_of_blocks(const GPtrArray *blocks, const Scope *scope) {
+  FindingSet set = {.findings = g_ptr_array_new_with_free_func(judged_finding_free)};
   g_autoptr(GHashTable) judged = g_hash_table_new(NULL, NULL);
-  for (guint i = 0; i < report->blocks->len; i++) {
-    const Block *block = report->blocks->pdata[i];
+  for (guint i = 0; i < blocks->len; i++) {
+    const Block *block = blocks->pdata[i];
     const Process *process = block->loop->process;
-    if ((loop && block->loop != loop) || scope_max_ns(scope, &block->tally) < process->run->header.threshold_ns ||
+    if (scope_max_ns(scope, &block->tally) < process->run->header.threshold_ns ||
         scope_of_block(scope, process->pid, process->name, block->loop->role, block->stage))
       continue;
     JudgedFinding *finding = g_hash_table_lookup(judged, block->finding);
@@ -87,6 +80,18 @@ FindingSet finding_set_of_report(const Report *report, const Scope *scope, const
     add_block(finding, block, scope);
   }
   finding_set_sort(&set);
+  return set;
+}
+
+FindingSet finding_set_of_report(const Report *report, const Scope *scope) {
+  const Run *first = report->runs->len ? report->runs->pdata[0] : NULL;
+  FindingSet set = {finding_set_of_blocks(report->blocks, scope).findings, report->threshold_ns,
+                    first ? first->header.directory : NULL, .wall = scope->wall, .is_whole = is_whole(report)};
+  for (guint i = 0; i < report->loops->len && !set.has_loop; i++)
+    set.has_loop = scope_has_loop(scope, report->loops->pdata[i]);
+  set.pools = g_array_new(false, false, sizeof(PoolPeak));
+  for (guint i = 0; i < report->pools->len; i++)
+    add_peaks(set.pools, report->pools->pdata[i]);
   return set;
 }
 

@@ -43,8 +43,9 @@ typedef struct {
   GArray *pools; // of PoolPeak
 } FindingSet;
 
-// Borrows from the report. With a loop, takes only that loop's blocks.
-FindingSet finding_set_of_report(const Report *report, const Scope *scope, const Loop *loop);
+// These two borrow from the report. The second fills in only the findings, of some of the report's blocks.
+FindingSet finding_set_of_report(const Report *report, const Scope *scope);
+FindingSet finding_set_of_blocks(const GPtrArray *blocks, const Scope *scope);
 bool finding_set_of_json(FindingSet *set, const cJSON *report, const Scope *scope, GError **error);
 void finding_set_sort(FindingSet *set);
 void finding_set_clear(FindingSet *set);

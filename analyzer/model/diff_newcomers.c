@@ -77,24 +77,54 @@ static bool could_be(const Party *party, const Party *old) {
   return (double)party->max_ns * (1 - error) <= GROWTH * (double)old->max_ns;
 }
 
+// The new parties of one key that have no partner. Old ones come the longest first, so each is passed only once.
+typedef struct {
+  GQueue shorter; // than the current old one, or as long: the longest first
+  GQueue longer;  // the shortest first; equals stay in their order
+} Candidates;
+
+static void candidates_free(void *candidates) {
+  g_queue_clear(&((Candidates *)candidates)->shorter);
+  g_queue_clear(&((Candidates *)candidates)->longer);
+  g_free(candidates);
+}
+
+static Party *first_of(GQueue *parties) {
+  return g_queue_peek_head(parties);
+}
+
+static Party *take_nearest(Candidates *candidates, const Party *old) {
+  GQueue *shorter = &candidates->shorter, *longer = &candidates->longer;
+  while (shorter->length && first_of(shorter)->max_ns > old->max_ns) {
+    uint64_t max_ns = first_of(shorter)->max_ns;
+    for (GList *next_longer = longer->head; shorter->length && first_of(shorter)->max_ns == max_ns;)
+      g_queue_insert_before(longer, next_longer, g_queue_pop_head(shorter));
+  }
+  // What is too long for this one is too long for those that follow.
+  while (longer->length && !could_be(first_of(longer), old))
+    g_queue_pop_head(longer);
+  bool is_longer =
+      longer->length && (!shorter->length || distance(old, first_of(longer)) <= distance(old, first_of(shorter)));
+  return g_queue_pop_head(is_longer ? longer : shorter);
+}
+
 // Gives each old party the new one of its key that is nearest to it in time.
 static void pair_by(uint64_t (*key_of)(const Contributor *), GArray *before, GArray *after) {
-  g_autoptr(GHashTable) waiting = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
+  g_autoptr(GHashTable) waiting = g_hash_table_new_full(NULL, NULL, NULL, candidates_free);
   for (guint i = 0; i < after->len; i++) {
     Party *party = &g_array_index(after, Party, i);
+    if (party->is_paired)
+      continue;
     void *key = GSIZE_TO_POINTER(key_of(party->contributor));
     if (!g_hash_table_contains(waiting, key))
-      g_hash_table_insert(waiting, key, g_ptr_array_new());
-    g_ptr_array_add(g_hash_table_lookup(waiting, key), party);
+      g_hash_table_insert(waiting, key, g_new0(Candidates, 1));
+    g_queue_push_tail(&((Candidates *)g_hash_table_lookup(waiting, key))->shorter, party);
   }
   for (guint i = 0; i < before->len; i++) {
-    Party *old = &g_array_index(before, Party, i), *nearest = NULL;
-    const GPtrArray *alike = g_hash_table_lookup(waiting, GSIZE_TO_POINTER(key_of(old->contributor)));
-    for (guint j = 0; alike && !old->is_paired && j < alike->len; j++) {
-      Party *party = alike->pdata[j];
-      if (!party->is_paired && could_be(party, old) && (!nearest || distance(old, party) < distance(old, nearest)))
-        nearest = party;
-    }
+    Party *old = &g_array_index(before, Party, i);
+    Candidates *alike =
+        old->is_paired ? NULL : g_hash_table_lookup(waiting, GSIZE_TO_POINTER(key_of(old->contributor)));
+    Party *nearest = alike ? take_nearest(alike, old) : NULL;
     if (nearest)
       old->is_paired = nearest->is_paired = true;
   }
@@ -165,25 +195,39 @@ static bool is_sure(const Search *search, const Contributor *contributor, uint64
   return 2 * time_ns > 3 * search->threshold_ns && (evidence >= SURE_WAIT_EVIDENCE || time_ns >= block_ns);
 }
 
+// The shares of one block that have one novelty.
+typedef struct {
+  uint64_t key;
+  uint64_t time_ns;
+  uint64_t evidence;
+  uint64_t largest_own_ns;
+} NovelShares;
+
+// NULL for a share that is not new.
+static NovelShares *sum_for(const Search *search, GHashTable *sums, const Share *share) {
+  const void *novelty = g_hash_table_lookup(search->novelties, share->contributor);
+  return novelty ? keyed_entry(sums, (uintptr_t)novelty, sizeof(NovelShares)) : NULL;
+}
+
 // The shares are those of one block.
 static void search_shares(const Search *search, const Share *shares, uint32_t count, uint64_t block_ns,
                           Change *change) {
+  g_autoptr(GHashTable) sums = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
   for (const Share *share = shares; share < shares + count; share++) {
-    const void *novelty = g_hash_table_lookup(search->novelties, share->contributor);
-    uint64_t time_ns = 0, evidence = 0;
-    bool is_largest = novelty;
-    for (const Share *other = shares; is_largest && other < shares + count; other++) {
-      if (g_hash_table_lookup(search->novelties, other->contributor) != novelty)
-        continue;
-      time_ns += search->wall ? other->duration_ns : other->own_ns;
-      evidence += other->evidence;
-      is_largest = other->own_ns <= share->own_ns;
-    }
-    if (is_largest && time_ns > MAX(search->least_ns, change->newcomer_ns) &&
-        is_sure(search, share->contributor, time_ns, evidence, block_ns)) {
+    NovelShares *sum = sum_for(search, sums, share);
+    if (!sum)
+      continue;
+    sum->time_ns += search->wall ? share->duration_ns : share->own_ns;
+    sum->evidence += share->evidence;
+    sum->largest_own_ns = MAX(sum->largest_own_ns, share->own_ns);
+  }
+  for (const Share *share = shares; share < shares + count; share++) {
+    const NovelShares *sum = sum_for(search, sums, share);
+    if (sum && share->own_ns == sum->largest_own_ns && sum->time_ns > MAX(search->least_ns, change->newcomer_ns) &&
+        is_sure(search, share->contributor, sum->time_ns, sum->evidence, block_ns)) {
       change->kind = CHANGE_WORSE;
       change->newcomer = share->contributor;
-      change->newcomer_ns = time_ns;
+      change->newcomer_ns = sum->time_ns;
     }
   }
 }

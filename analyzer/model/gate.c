@@ -39,13 +39,15 @@ Gate *gate_new(const Policy *policy) {
                             .starvations_accepted = g_new0(Removal, policy->rules->len + 1),
                             .finding_sets = array_new(sizeof(FindingSet), set_clear)};
   for (Omitted why = 0; why < OMITTED_COUNT; why++)
-    gate->verdict.omissions[why].processes = g_ptr_array_new();
+    gate->verdict.omissions[why] = (Omission){.processes = g_ptr_array_new(), .names = g_hash_table_new(NULL, NULL)};
   return gate;
 }
 
 void gate_free(Gate *gate) {
-  for (Omitted why = 0; why < OMITTED_COUNT; why++)
+  for (Omitted why = 0; why < OMITTED_COUNT; why++) {
     g_ptr_array_unref(gate->verdict.omissions[why].processes);
+    g_hash_table_unref(gate->verdict.omissions[why].names);
+  }
   g_array_unref(gate->verdict.breaches);
   g_array_unref(gate->verdict.doubts);
   g_array_unref(gate->verdict.finding_sets);
@@ -65,7 +67,7 @@ static const Report *finish_report(Gate *gate) {
 }
 
 FindingSet gate_findings(Gate *gate) {
-  return finding_set_of_report(finish_report(gate), &gate->policy->scope, NULL);
+  return finding_set_of_report(finish_report(gate), &gate->policy->scope);
 }
 
 // A command that failed early often leaves nothing to judge, and its failure is then the cause to look into.

@@ -7,8 +7,8 @@ typedef struct {
   GHashTable *changes; // Change by the finding's id; empty without a baseline
 } Trial;
 
-static GPtrArray *findings_of(Verdict *verdict, const Loop *loop) {
-  FindingSet set = finding_set_of_report(verdict->report, &verdict->policy->scope, loop);
+static GPtrArray *findings_of(Verdict *verdict, const GPtrArray *blocks) {
+  FindingSet set = finding_set_of_blocks(blocks, &verdict->policy->scope);
   g_array_append_val(verdict->finding_sets, set);
   return set.findings;
 }
@@ -57,13 +57,13 @@ static void judge_blocks(const Trial *trial, uint64_t limit_ns) {
   }
 }
 
-static void judge_delay(const Trial *trial, const Loop *loop, uint64_t limit_ns) {
+static void judge_delay(const Trial *trial, const Loop *loop, const GPtrArray *blocks, uint64_t limit_ns) {
   Verdict *verdict = trial->verdict;
   uint64_t delay_ns = (verdict->policy->scope.wall ? loop->figures.delay_ns : loop->figures.own_delay_ns).p99;
   verdict->measured[LIMIT_DELAY_P99] = MAX(verdict->measured[LIMIT_DELAY_P99], delay_ns);
   if (delay_ns <= limit_ns)
     return;
-  const GPtrArray *findings = findings_of(verdict, loop);
+  const GPtrArray *findings = findings_of(verdict, blocks);
   bool is_explained = false;
   for (guint i = 0; i < findings->len; i++) {
     const JudgedFinding *finding = findings->pdata[i];
@@ -74,6 +74,20 @@ static void judge_delay(const Trial *trial, const Loop *loop, uint64_t limit_ns)
   }
   if (!is_explained)
     g_array_append_vals(verdict->breaches, &(Breach){LIMIT_DELAY_P99, delay_ns, .process = loop->process}, 1);
+}
+
+static void judge_delays(const Trial *trial, uint64_t limit_ns) {
+  const Report *report = trial->verdict->report;
+  g_autoptr(GPtrArray) blocks_by_loop = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
+  for (guint i = 0; i < report->loops->len; i++)
+    g_ptr_array_add(blocks_by_loop, g_ptr_array_new());
+  for (guint i = 0; i < report->blocks->len; i++) {
+    Block *block = report->blocks->pdata[i];
+    g_ptr_array_add(blocks_by_loop->pdata[block->loop->id], block);
+  }
+  for (guint i = 0; i < report->loops->len; i++)
+    if (scope_has_loop(&trial->verdict->policy->scope, report->loops->pdata[i]))
+      judge_delay(trial, report->loops->pdata[i], blocks_by_loop->pdata[i], limit_ns);
 }
 
 static int compare_totals(const void *left, const void *right) {
@@ -110,7 +124,7 @@ static void note_changes(const Trial *trial, GArray *changes) {
 void gate_judge_loops(Verdict *verdict) {
   const Policy *policy = verdict->policy;
   g_autoptr(GHashTable) changes_by_id = g_hash_table_new(g_str_hash, g_str_equal);
-  Trial trial = {verdict, findings_of(verdict, NULL), changes_by_id};
+  Trial trial = {verdict, findings_of(verdict, verdict->report->blocks), changes_by_id};
   g_autoptr(GArray) changes = NULL;
   if (policy->baseline) {
     FindingSet found = {trial.findings, verdict->report->threshold_ns, .wall = policy->scope.wall};
@@ -119,9 +133,8 @@ void gate_judge_loops(Verdict *verdict) {
   }
   if (policy->limits[LIMIT_BLOCK].name)
     judge_blocks(&trial, policy->limits[LIMIT_BLOCK].amount);
-  for (guint i = 0; policy->limits[LIMIT_DELAY_P99].name && i < verdict->report->loops->len; i++)
-    if (scope_has_loop(&policy->scope, verdict->report->loops->pdata[i]))
-      judge_delay(&trial, verdict->report->loops->pdata[i], policy->limits[LIMIT_DELAY_P99].amount);
+  if (policy->limits[LIMIT_DELAY_P99].name)
+    judge_delays(&trial, policy->limits[LIMIT_DELAY_P99].amount);
   if (policy->limits[LIMIT_BLOCKED].name)
     judge_total(&trial, policy->limits[LIMIT_BLOCKED].amount);
 }

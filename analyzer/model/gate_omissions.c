@@ -2,10 +2,10 @@
 #include "model/gate_steps.h"
 
 void verdict_omit_process(Verdict *verdict, Omitted why, const char *name) {
-  GPtrArray *names = verdict->omissions[why].processes;
+  Omission *omission = &verdict->omissions[why];
   name = g_intern_string(name ?: "?");
-  if (!g_ptr_array_find(names, name, NULL))
-    g_ptr_array_add(names, (char *)name);
+  if (g_hash_table_add(omission->names, (char *)name))
+    g_ptr_array_add(omission->processes, (char *)name);
 }
 
 // The longest is the whole block's duration, which is what --wall would judge.

@@ -50,6 +50,7 @@ typedef struct {
 typedef struct {
   Removal removal;
   GPtrArray *processes; // the names of those that it concerns, each once
+  GHashTable *names;    // the same, as a set
 } Omission;
 
 typedef enum { OUTCOME_PASSED, OUTCOME_BROKEN, OUTCOME_UNJUDGED, OUTCOME_COMMAND_FAILED, OUTCOME_COUNT } Outcome;
