@@ -131,8 +131,10 @@ def test_a_deadly_filter_that_a_launcher_installs_with_the_library_loaded(lab, c
     assert "seccomp" in check(lab).stdout
 
 
-def test_a_filter_that_a_raw_system_call_installs(lab):
-    assert run_descendant(lab, [], lab.app("sandboxes/raw_filter")).returncode == 0
+@pytest.mark.parametrize("then", [[], ["/bin/true"]], ids=["loop", "exec"])
+def test_a_filter_that_a_raw_system_call_installs(lab, then):
+    ran = run_descendant(lab, [], lab.app("sandboxes/raw_filter"), *then)
+    assert (ran.returncode, ran.stderr.count("forbids socket")) == (0, len(then))
     result = check(lab)
     assert result.returncode == 2 and "seccomp" in result.stdout
 
@@ -207,7 +209,7 @@ def test_without_getrandom_each_run_still_has_its_own_secret(lab):
     assert len(secrets) == 2
 
 
-@pytest.mark.parametrize("how", ["fork", "clone"])
+@pytest.mark.parametrize("how", ["fork", "_Fork", "clone"])
 def test_a_child_has_its_own_memory_where_the_kernel_wipes_none(lab, how):
     result = run_first(lab, filtered(lab, errno.EINVAL, NO_WIPE_ON_FORK), lab.app("sandboxes/forks"), how)
     report = lab.report()
