@@ -41,7 +41,7 @@ static bool is_over(const struct timespec *left) {
 #define WHOLE_WAIT(name, is_mendable, timeout, arguments, arguments_again)                                             \
   ({                                                                                                                   \
     unsigned own_wait = ++begun_waits;                                                                                 \
-    GUARD(name, is_mendable ? GUARD_REPEATS : GUARD_EXCLUDES, (timeout) ? monotonic_ns() : 0);                         \
+    GUARD(name, (is_mendable) ? GUARD_REPEATS : GUARD_EXCLUDES, (timeout) ? monotonic_ns() : 0);                       \
     int first = PASS_ON(name, arguments);                                                                              \
     int last = first;                                                                                                  \
     while (UNLIKELY(may_be_cut_short(ring, last)) && begun_waits == own_wait && MEND_IS_DUE) {                         \
@@ -59,7 +59,7 @@ static bool is_over(const struct timespec *left) {
       return PASS_ON(name, arguments);                                                                                 \
     Key *key = ring_wait_begins(ring->fd, wanted, HOOK_FRAME);                                                         \
     int outcome = TIMED("io_uring_enter", unless(key, waiting_for(FD_EVENT)), false,                                   \
-                        WHOLE_WAIT(name, ((is_mendable) && (wanted) == 1), timeout, arguments, arguments_again));      \
+                        WHOLE_WAIT(name, (is_mendable) && (wanted) == 1, timeout, arguments, arguments_again));        \
     loop_wait_ends(key, 1, true);                                                                                      \
     return outcome;                                                                                                    \
   }

@@ -64,7 +64,7 @@ typedef struct sockaddr Address;
 #define PARTS_SIZE parts_size(parts, (size_t)count)
 #define REST_OF(parts) ((struct iovec[]){parts_rest(parts, (size_t)done)})
 // transfer_may_go_on does the waiting, so that a timeout does not start again.
-#define NO_WAITALL flags & ~MSG_WAITALL
+#define NO_WAITALL (flags & ~MSG_WAITALL)
 
 // clang-format off
 READS(read, "read", 0, size, (int fd, char *buffer, size_t size), (fd, buffer, size), (fd, REST))
