@@ -52,12 +52,13 @@ bool wipe_on_fork(void *pages, size_t size) {
   return false;
 }
 
-void wipe_after_system_call(long number, long first_argument, long result) {
-  if (result != 0 || (number != SYS_fork && number != SYS_clone && number != SYS_clone3))
-    return;
+long wipe_after_system_call(long number, long first_argument, long result) {
+  if (result != 0)
+    return result;
   uint64_t flags = number == SYS_clone3 ? *(const uint64_t *)first_argument : (uint64_t)first_argument;
   if (number == SYS_fork || !(flags & CLONE_VM))
     wipe_after_fork();
+  return 0;
 }
 
 typedef struct {

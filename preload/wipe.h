@@ -11,5 +11,5 @@ bool wipe_on_fork(void *pages, size_t size);
 // Call in the child of a fork that runs no fork handlers.
 void wipe_after_fork(void);
 
-// For a system call that the program made through `syscall`: wipes if this is the child that it made.
-void wipe_after_system_call(long number, long first_argument, long result);
+// For a fork, clone or clone3 through `syscall`: wipes if this is the child. Returns the result.
+long wipe_after_system_call(long number, long first_argument, long result);

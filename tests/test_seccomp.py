@@ -209,7 +209,7 @@ def test_without_getrandom_each_run_still_has_its_own_secret(lab):
     assert len(secrets) == 2
 
 
-@pytest.mark.parametrize("how", ["fork", "_Fork", "clone"])
+@pytest.mark.parametrize("how", ["fork", "_Fork", "clone", "syscall"])
 def test_a_child_has_its_own_memory_where_the_kernel_wipes_none(lab, how):
     result = run_first(lab, filtered(lab, errno.EINVAL, NO_WIPE_ON_FORK), lab.app("sandboxes/forks"), how)
     report = lab.report()

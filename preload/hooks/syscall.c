@@ -2,6 +2,7 @@
 #include <linux/futex.h>
 #include <linux/io_uring.h>
 #include <linux/seccomp.h>
+#include <sys/prctl.h>
 
 #include "common/text.h"
 #include "preload/hooks/descriptors.h"
@@ -10,6 +11,7 @@
 #include "preload/park.h"
 #include "preload/pool/hooks.h"
 #include "preload/sandbox.h"
+#include "preload/wipe.h"
 
 static bool is_futex_wait(long operation) {
   return (operation & FUTEX_CMD_MASK) == FUTEX_WAIT || (operation & FUTEX_CMD_MASK) == FUTEX_WAIT_BITSET;
@@ -49,6 +51,10 @@ HOOK(long, syscall, (long number, long a, long b, long c, long d, long e, long f
   // Libraries probe for seccomp with a NULL filter, and for strict mode with flags that it refuses.
   if (number == SYS_seccomp && (a == SECCOMP_SET_MODE_FILTER ? c != 0 : a == SECCOMP_SET_MODE_STRICT && !b))
     sandbox_note_filter((const struct sock_fprog *)c);
+  if (number == SYS_prctl && (a == PR_SET_SECCOMP || a == PR_SET_PTRACER))
+    return prctl((int)a, b, c, d, e); // the hook
+  if (number == SYS_fork || number == SYS_clone || number == SYS_clone3)
+    return wipe_after_system_call(number, a, CALL);
   if (number == SYS_close || (number == SYS_close_range && !(unsigned)c)) {
     bool lingers = number == SYS_close && fd_state((int)a).lingers;
     descriptors_forget((unsigned)a, (unsigned)(number == SYS_close ? a : b));
