@@ -49,8 +49,8 @@ def test_the_librarys_own_calls_are_not_the_programs(lab):
 
 def test_closing_a_socket_is_not_file_io(lab):
     lab.record(built(lab, "brief_calls"), "socket", 0, env=OFTEN)
-    causes = {cause for functions, _, cause, *_ in samples_of(lab) if any("close" in (name or "") for name in functions)}
-    assert causes == {"cpu"}
+    assert {cause for _, _, cause, *_ in samples_of(lab)} == {"cpu"}
+    assert any("close" in (name or "") for functions, *_ in samples_of(lab) for name in functions)
 
 
 @pytest.mark.parametrize("stackless, culprit", [(93, None), (60, None), (5, "logOrder")])

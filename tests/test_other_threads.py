@@ -1,4 +1,4 @@
-"""Sampling a loop disturbs no call on another thread: the hook mends it, or the loop is not paused and a gap says so."""
+"""Sampling disturbs no call on another thread: the hook mends it, or the loop is not paused and a gap says so."""
 
 import pytest
 

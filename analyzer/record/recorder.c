@@ -52,7 +52,7 @@ static void ask_to_wake_promptly(void) {
     uint32_t priority;
     uint64_t runtime_ns, deadline_ns, period_ns;
   } attributes = {.size = sizeof attributes, .nice = getpriority(PRIO_PROCESS, 0), .runtime_ns = 100 * NS_PER_US};
-  if (rights()->may_set_slice)
+  if (rights()->may_schedule)
     SYSTEM_CALL(sched_setattr, 0, &attributes, 0);
   prctl(PR_SET_TIMERSLACK, 20 * NS_PER_US);
 }

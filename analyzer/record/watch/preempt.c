@@ -11,7 +11,7 @@ enum { SHORTEST_NAP_NS = 50 * NS_PER_US, LONGEST_NAP_NS = 150 * NS_PER_US };
 bool preempt(const ProcThread *thread) {
   int core = procfs_core(thread);
   cpu_set_t own_cores;
-  if (!rights()->may_set_slice || core < 0 || core >= CPU_SETSIZE ||
+  if (!rights()->may_schedule || core < 0 || core >= CPU_SETSIZE ||
       sched_getaffinity(0, sizeof own_cores, &own_cores) < 0)
     return false;
   cpu_set_t only;

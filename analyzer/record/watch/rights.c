@@ -31,7 +31,7 @@ void rights_probe(void) {
       !survives(SYS_setfsgid))
     rights_keep_own_ids();
   probed.may_read = survives(SYS_process_vm_readv);
-  probed.may_set_slice = survives(SYS_sched_setattr) && survives(SYS_sched_setaffinity);
+  probed.may_schedule = survives(SYS_sched_setattr) && survives(SYS_sched_setaffinity);
   if (is_turned_off()) {
     probed.stop_barred = SETTING_PTRACE " is off";
     probed.stop_remedy = "Unset " SETTING_PTRACE ".";

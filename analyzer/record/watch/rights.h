@@ -5,7 +5,7 @@
 
 typedef struct {
   bool may_read;           // process_vm_readv
-  bool may_set_slice;      // sched_setattr and sched_setaffinity
+  bool may_schedule;       // sched_setattr and sched_setaffinity
   const char *stop_barred; // why ptrace may not be used; NULL when it may
   const char *stop_remedy;
 } Rights;
