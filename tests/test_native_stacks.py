@@ -209,9 +209,11 @@ def test_a_library_that_takes_anothers_address_has_its_own_names(lab, flags, rep
     assert [culprit["function"] for culprit in culprits(lab.report(), "plugin_run")] == ["first", "later"]
 
 
-def test_a_library_upgraded_on_disk_is_read_from_memory(lab):
-    for function in "first", "later":
-        build_plugin(lab, function)
+# The constants are more than may be copied, and would keep the sampling thread busy.
+@pytest.mark.parametrize("flags", ["", "-DCONSTANT_BYTES=70000000"])
+def test_a_library_upgraded_on_disk_is_read_from_memory(lab, flags):
+    build_plugin(lab, "first", flags)
+    build_plugin(lab, "later")
     shutil.copytree(lab.folder, lab.folder / "symbols")
     report, truths = lab.record(build(lab, "plugin_host.c"), *"load ./first.so rename later.so first.so run".split())
     [finding] = findings(report, "plugin_run")

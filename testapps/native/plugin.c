@@ -5,6 +5,10 @@
 #define WORK work
 #endif
 
+#ifdef CONSTANT_BYTES
+const char constants[CONSTANT_BYTES] = {1};
+#endif
+
 static NOINLINE void WORK(void) {
   SPIN() {}
 }

@@ -36,6 +36,25 @@ static bool is_needed(const Head *head, const Elf64_Phdr *segment) {
          span_holds(span, first_segment(head, PT_GNU_EH_FRAME).p_vaddr);
 }
 
+// GNU ld puts the unwind tables after the constants, which can be tens of megabytes and are not needed. The tables'
+// header gives the distance to them.
+static void skip_constants(Process *process, const Head *head, uint64_t bias, Elf64_Phdr *segment) {
+  enum { RELATIVE_32_BITS = 0x1b };
+  struct {
+    uint8_t version, encoding, others[2];
+    int32_t distance;
+  } header;
+  uint64_t address = first_segment(head, PT_GNU_EH_FRAME).p_vaddr;
+  if (!segment->p_offset || !span_holds((Span){segment->p_vaddr, segment->p_filesz}, address) ||
+      !process_read_all(process, bias + address, &header, sizeof header) || header.encoding != RELATIVE_32_BITS ||
+      header.distance < 0)
+    return;
+  uint64_t skipped = address - segment->p_vaddr;
+  segment->p_vaddr += skipped;
+  segment->p_offset += skipped;
+  segment->p_filesz -= skipped;
+}
+
 static bool copy_segment(Process *process, const Elf64_Phdr *segment, uint64_t bias, int fd) {
   g_autofree char *buffer = g_malloc(COPY_SIZE);
   for (uint64_t done = 0; done < segment->p_filesz; done += COPY_SIZE) {
@@ -53,6 +72,7 @@ static bool copy_image(Process *process, const Head *head, uint64_t bias, int fd
     Elf64_Phdr segment = segment_at(head, i);
     if (!is_needed(head, &segment))
       continue;
+    skip_constants(process, head, bias, &segment);
     if (segment.p_filesz > room || segment.p_offset > UINT32_MAX || !copy_segment(process, &segment, bias, fd))
       return false;
     room -= segment.p_filesz;
