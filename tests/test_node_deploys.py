@@ -162,6 +162,22 @@ def test_a_map_left_from_before_the_start_is_refused(lab, releases):
     assert map_gaps(report) == [f"the original lines of {script}"]
 
 
+@pytest.mark.parametrize("tool", ["esbuild"])
+def test_an_older_map_is_refused_for_an_edit_late_in_a_large_bundle(lab, releases):
+    old, _ = releases
+    till, script = old / "src/till.ts", old / "dist/till.js"
+    (old / "src/table.ts").write_text("".join(f"globalThis.row{row} = {row};\n" for row in range(2000)))
+    till.write_text("import './table';\n" + till.read_text() + "globalThis.end = [%s];" % ("process.pid, " * 30))
+    (old / "dist").chmod(0o777)
+    for file in (old / "dist").iterdir():
+        file.unlink()
+    lab.run(*BUNDLER, watched=False, cwd=old).check_returncode()
+    os.utime(old / "dist/till.js.map", (1e9, 1e9))
+    assert_original(run(lab, lambda: None, script), old)
+    script.write_text(script.read_text().replace("// src/prices.ts", "\n\n\n"))
+    assert map_gaps(run(lab, lambda: None, script)) == [f"the original lines of {script}"]
+
+
 # Starts the script, deploys, starts it again, and has the first and then the second serve.
 TWICE = """
 const { Worker } = require('worker_threads'), { spawn } = require('child_process'), { once } = require('events');

@@ -7,7 +7,7 @@
 // A build or a copy writes a script and its map within this time of one another.
 enum { PAIR_US = 2 * G_USEC_PER_SEC };
 // Tools leave some mappings wrong in a map that belongs, so only a fair share of them refutes it.
-enum { REFUTING_SHARE = 5, MIN_PROVING_TOKENS = 8 };
+enum { REFUTING_SHARE = 5, REFUTING_STRETCH = 28, MIN_PROVING_TOKENS = 8 };
 
 static bool is_refuted(MapFit fit) {
   return fit.wrong * REFUTING_SHARE > fit.compared;
@@ -15,6 +15,12 @@ static bool is_refuted(MapFit fit) {
 
 static MapFit compare_tokens(const MapCheck *check) {
   return map_compare_tokens(check->map, check->running, check->target, check->map_path);
+}
+
+// An edit late in a large bundle leaves all the mappings before it right.
+static bool is_refuted_by_tokens(const MapCheck *check) {
+  MapFit fit = compare_tokens(check);
+  return is_refuted(fit) || fit.worst_stretch >= REFUTING_STRETCH;
 }
 
 static bool is_proved_by_tokens(const MapCheck *check) {
@@ -42,8 +48,9 @@ bool map_belongs(const MapCheck *check) {
   if (!script)
     return !map->is_new || is_proved_by_tokens(check);
   // The script was replaced alone, after the process read it or before.
-  if (!map->is_new && (script->is_new || script->modified_us > map->modified_us + PAIR_US))
-    return !is_refuted(compare_tokens(check));
+  bool is_later = script->modified_us > map->modified_us + PAIR_US || script->changed_us > map->changed_us + PAIR_US;
+  if (!map->is_new && (script->is_new || is_later))
+    return !is_refuted_by_tokens(check);
   // Beside another build of the script, the map is that one's. Otherwise a loader has compiled the file.
   if (!file_is_running(check))
     return !file_names_map(check) && (!map->is_new || is_proved_by_tokens(check));

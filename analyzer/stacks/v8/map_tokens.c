@@ -23,8 +23,12 @@ typedef struct {
 } Originals;
 
 static void count(MapFit *fit, Answer agrees) {
-  fit->compared += agrees != ANSWER_UNKNOWN;
+  if (agrees == ANSWER_UNKNOWN)
+    return;
+  fit->compared++;
   fit->wrong += agrees == ANSWER_NO;
+  fit->recent = fit->recent << 1 | (agrees == ANSWER_NO);
+  fit->worst_stretch = MAX(fit->worst_stretch, __builtin_popcount(fit->recent));
 }
 
 static Answer answer(bool is_yes) {
@@ -126,7 +130,8 @@ static Answer compare_mapping(Originals *originals, const SourceMapping *mapping
     return compare_strings(original, generated);
   if (g_ascii_isdigit(*original))
     return g_ascii_isdigit(*generated) ? compare_numbers(original, generated) : ANSWER_UNKNOWN;
-  if (!is_word_sign(*original))
+  // A constant, such as a member of an enum, is replaced by its value.
+  if (!is_word_sign(*original) || is_quote(*generated) || g_ascii_isdigit(*generated))
     return ANSWER_UNKNOWN;
   // A minifier has renamed it.
   if (mapping->original.name)

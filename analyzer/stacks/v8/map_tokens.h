@@ -7,6 +7,8 @@
 
 typedef struct {
   size_t compared, wrong; // mappings
+  uint32_t recent;        // a bit for each of the last 32 that were compared, set if it was wrong
+  int worst_stretch;      // the most that were wrong of any 32 in a row
 } MapFit;
 
 // A mapping is wrong when the code has no such line and column.
