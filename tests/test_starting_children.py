@@ -8,9 +8,9 @@ import pytest
 from gating import BROKEN, UNJUDGED, expect_status
 
 WAYS = ["posix_spawn", "old_posix_spawn", "old_posix_spawnp", "pidfd_spawn", "pidfd_spawnp", "addchdir", "fork",
-        "_Fork", "clone", "fexecve", "execveat"]
+        "_Fork", "clone", "fexecve", "execveat", "SYS_execve", "SYS_execveat"]
 # These take the environment from a variable that every thread shares, so the library cannot be put back in it.
-SHELL_WAYS = ["popen", "wordexp"]
+SHELL_WAYS = ["system", "popen", "wordexp"]
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
 
 

@@ -1,4 +1,6 @@
 // Calls that replace the process's program.
+#include "preload/hooks/execs.h"
+
 #include <fcntl.h>
 #include <stdarg.h>
 #include <unistd.h>
@@ -24,15 +26,28 @@ static int exec_fails(SharedProcess *shared) {
   return -1;
 }
 
-#define EXECS(name, folder_fd, file, folders, parameters, arguments)                                                   \
-  HOOK(int, name, parameters) {                                                                                        \
+// `call` takes the variable `environment`, which this may change.
+#define EXEC(folder_fd, file, folders, call)                                                                           \
+  ({                                                                                                                   \
     Child child = {file, folders, folder_fd, argv, environment, .is_spawned = false};                                  \
     ChildPlan plan = children_announce(&child);                                                                        \
     char *room[plan.room];                                                                                             \
     environment = children_environment(&child, &plan, room);                                                           \
     SharedProcess *shared = exec_begins();                                                                             \
-    PASS_ON(name, arguments);                                                                                          \
-    return exec_fails(shared);                                                                                         \
+    call;                                                                                                              \
+    exec_fails(shared);                                                                                                \
+  })
+
+long exec_by_number(SystemCallFunction *real, long number, long a, long b, long c, long d, long e) {
+  Words argv = (Words)(number == SYS_execve ? b : c), environment = (Words)(number == SYS_execve ? c : d);
+  if (number == SYS_execve)
+    return EXEC(AT_FDCWD, (const char *)a, NULL, real(number, a, b, (long)environment, 0, 0, 0));
+  return EXEC((int)a, (const char *)b, NULL, real(number, a, b, c, (long)environment, e, 0));
+}
+
+#define EXECS(name, folder_fd, file, folders, parameters, arguments)                                                   \
+  HOOK(int, name, parameters) {                                                                                        \
+    return EXEC(folder_fd, file, folders, PASS_ON(name, arguments));                                                   \
   }
 
 // clang-format off

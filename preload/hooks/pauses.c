@@ -36,7 +36,6 @@ REAPS(waitpid, options, (pid_t pid, int *status, int options), (pid, status, opt
 REAPS(wait3, options, (int *status, int options, void *usage), (status, options, usage))
 REAPS(wait4, options, (pid_t pid, int *status, int options, void *usage), (pid, status, options, usage))
 REAPS(waitid, options, (idtype_t type, id_t id, siginfo_t *info, int options), (type, id, info, options))
-REAPS(system, 0, (const char *command), (command))
 
 LOOKS_UP(int, getaddrinfo, host, (const char *host, const char *service, const void *hints, void *found),
          (host, service, hints, found))

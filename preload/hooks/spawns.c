@@ -87,6 +87,11 @@ static int spawn_and_open_pidfd(Spawn *hook, int *pidfd, const char *file, void 
 SPAWNS_WITH_PIDFD(pidfd_spawn, posix_spawn, NULL)
 SPAWNS_WITH_PIDFD(pidfd_spawnp, posix_spawnp, children_search_path())
 
+HOOK(int, system, (const char *command)) {
+  children_announce_command(command);
+  return TIMED("system", waiting_for(WAITS_FOR_CHILD), false, REAL(system)(command));
+}
+
 HOOK(FILE *, popen, (const char *command, const char *mode)) {
   children_announce_command(command);
   return REAL(popen)(command, mode);

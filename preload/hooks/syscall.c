@@ -6,6 +6,7 @@
 
 #include "common/text.h"
 #include "preload/hooks/descriptors.h"
+#include "preload/hooks/execs.h"
 #include "preload/hooks/ring.h"
 #include "preload/mend.h"
 #include "preload/park.h"
@@ -46,6 +47,8 @@ HOOK(long, syscall, (long number, long a, long b, long c, long d, long e, long f
     loop_wait_ends(key, 1, true);
     return outcome;
   }
+  if (number == SYS_execve || number == SYS_execveat)
+    return exec_by_number(REAL(syscall), number, a, b, c, d, e);
   if (number == SYS_io_uring_setup)
     return pool_note_ring(CALL, (const struct io_uring_params *)b);
   // Libraries probe for seccomp with a NULL filter, and for strict mode with flags that it refuses.
