@@ -55,7 +55,7 @@ def test_what_bun_compiles_does_not_pass(lab, bun):
     assert_blames_bun(check_beside_node(lab, "./git"))
 
 
-@pytest.mark.parametrize("maker", ["libc"])
+@pytest.mark.parametrize("maker", ["libc", "raw"])
 def test_any_program_that_waits_by_its_own_system_call_does_not_pass(lab, maker):
     output = expect_status(check_beside_node(lab, lab.app("zoo/raw_wait"), maker), UNJUDGED)
     assert "by a system call of its own" in output

@@ -150,7 +150,9 @@ Account *account_open(Target *target, Tracer *tracer, SharedProcess *shared, con
   account->journals = g_ptr_array_new();
   scribe_post(start, account, NULL, 0);
   // A known runtime waits through libc. Any other loop in its process is a helper's.
-  if (!runtime)
+  if (runtime)
+    raw_waits_forget(target_pid(target));
+  else
     raw_waits_follow(target_pid(target), name);
   return account;
 }

@@ -45,6 +45,16 @@ void raw_waits_follow(pid_t pid, const char *name) {
   scribe_post(add, g_memdup2(&process, sizeof process), NULL, 0);
 }
 
+static void forget(void *pid, void *unused) {
+  (void)unused;
+  if (followed)
+    g_hash_table_remove(followed, pid);
+}
+
+void raw_waits_forget(pid_t pid) {
+  scribe_post(forget, GINT_TO_POINTER(pid), NULL, 0);
+}
+
 static bool waits_outside_libc(const ProcThread *thread) {
   SyscallState call;
   Mapping code;

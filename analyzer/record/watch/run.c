@@ -9,6 +9,7 @@
 #include "common/system_calls.h"
 #include "common/text.h"
 #include "record/outputs.h"
+#include "record/scribe/raw_waits.h"
 #include "record/scribe/scribe.h"
 #include "record/watch/inbox.h"
 #include "record/watch/init_tracer.h"
@@ -100,6 +101,7 @@ static void receive_from_member(Member *member, const Letter *letter) {
   case MESSAGE_STARTED:
     close_image(member);
     set_program(member, message->name);
+    raw_waits_follow(member->pid, message->name);
     break;
   case MESSAGE_CHILD:
     add_child(letter);
@@ -231,6 +233,7 @@ void run_watch(const Session *session, const char *first_name) {
   run.first_pid = (pid_t)session->first_pid;
   run.readers = g_array_new(false, false, sizeof(int));
   set_program(members_add(run.first_pid, 0), first_name);
+  raw_waits_follow(run.first_pid, first_name);
   for (uint64_t checkpoint_ns = monotonic_ns() + CHECKPOINT_PERIOD_NS;;) {
     bool is_checkpoint = monotonic_ns() >= checkpoint_ns;
     bool is_up_to_date = take_news(sources, is_checkpoint);
