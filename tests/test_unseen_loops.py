@@ -63,3 +63,7 @@ def test_any_program_that_waits_by_its_own_system_call_does_not_pass(lab, maker)
 
 def test_a_program_that_makes_an_epoll_fd_and_never_waits_on_it_passes(lab):
     expect_status(check_beside_node(lab, lab.app("zoo/raw_wait"), "tool"), PASSED)
+
+
+def test_a_wait_through_libcs_syscall_is_seen(lab):
+    assert "of 2 loops" in expect_status(check_beside_node(lab, lab.app("zoo/raw_wait"), "syscall"), PASSED)

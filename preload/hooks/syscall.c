@@ -47,6 +47,14 @@ HOOK(long, syscall, (long number, long a, long b, long c, long d, long e, long f
     loop_wait_ends(key, 1, true);
     return outcome;
   }
+  if (number == SYS_epoll_wait || number == SYS_epoll_pwait || number == SYS_epoll_pwait2) {
+    static const CallName wait_name = {"epoll_wait"};
+    bool sleeps = number == SYS_epoll_pwait2 ? WAIT_SLEEPS((const struct timespec *)d, tv_nsec) : (int)d != 0;
+    Key *key = loop_wait_begins((Wait){fd_object((int)a), RANK_EPOLL, sleeps, &wait_name, HOOK_FRAME});
+    long ready = UNSTOPPED_CALL;
+    loop_wait_ends(key, (int)ready, sleeps);
+    return ready;
+  }
   if (number == SYS_execve || number == SYS_execveat)
     return exec_by_number(REAL(syscall), number, a, b, c, d, e);
   if (number == SYS_io_uring_setup)
