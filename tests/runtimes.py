@@ -20,6 +20,7 @@ NODE_NAMES = [f"node-{version}" for version in (18, 20, 22, 24, 26)]
 PYTHON_NAMES = [f"python-3.{minor}" for minor in range(10, 15)]
 BUN_NAMES = ["bun-1.3", "bun-1.5"]
 DENO_NAME = "deno-2"
+LIBURING_NAME = "liburing-2.9"
 # Neither asks for updates or sends reports.
 OFFLINE = {"DO_NOT_TRACK": "1", "BUN_ENABLE_CRASH_REPORTING": "0", "DENO_NO_UPDATE_CHECK": "1"}
 
@@ -48,4 +49,4 @@ every_python = pytest.mark.parametrize("python", PYTHONS)
 every_bun = pytest.mark.parametrize("bun", [version(name) for name in BUN_NAMES])
 
 if __name__ == "__main__":
-    print(*NODE_NAMES, *PYTHON_NAMES, *BUN_NAMES, DENO_NAME)
+    print(*NODE_NAMES, *PYTHON_NAMES, *BUN_NAMES, DENO_NAME, LIBURING_NAME)

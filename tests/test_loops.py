@@ -6,6 +6,7 @@ import pytest
 
 from harness import truths
 from planted import assert_found, assert_healthy, assert_same_length, built, functions, planted_blocks
+from runtimes import FOLDER, LIBURING_NAME, skip_unless
 
 WAITS = ["epoll_wait", "epoll_pwait", "epoll_pwait2", "poll", "__poll_chk", "ppoll", "__ppoll_chk", "select", "pselect"]
 LOOPS = {
@@ -37,6 +38,16 @@ def record(lab, loop, *steps):
 @pytest.mark.parametrize("loop", LOOPS)
 def test_planted_blocks_are_found(lab, loop):
     assert_found(*record(lab, loop, "20*rest", "nap:80", "compute:60", "await_condition:300"))
+
+
+@skip_unless((FOLDER / LIBURING_NAME).exists(), f"{LIBURING_NAME} is not installed (.ci/install-runtimes)")
+@pytest.mark.parametrize("wait", ["submit_and_wait_min_timeout", "wait_cqes_min_timeout", "submit_and_wait_reg"])
+def test_the_newer_waits_of_liburing(lab, wait):
+    env = {"WAIT": f"io_uring_{wait}", "LD_LIBRARY_PATH": FOLDER / LIBURING_NAME / "lib"}
+    result = lab.run(built(lab, "liburing_waits"), "20*rest", "nap:80", "compute:60", env=env)
+    if result.returncode == NO_IO_URING:
+        pytest.skip("this kernel's io_uring is turned off, or too old")
+    assert_found(lab.report(), truths(result.stdout))
 
 
 @pytest.mark.parametrize("loop", LOOPS)
