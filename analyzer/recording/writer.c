@@ -46,6 +46,7 @@ struct Writer {
   Record *header;
   int64_t start_us; // of the run, on the monotonic clock
   GString *buffer;
+  uint64_t written_ns; // when a record was last written
   bool has_ended;
 
   // What must come before the next record, all of it or none.
@@ -236,6 +237,7 @@ static size_t confirm_batch(Writer *writer, const Batch *batch, size_t bytes) {
   if (writer->loss.has_figures)
     writer->last_loss = writer->loss;
   writer->loss = (Loss){0};
+  writer->written_ns = batch->count && bytes >= batch->ends[1] ? run_time_ns(writer) : writer->written_ns;
   writer->needs_header = writer->needs_digest = writer->needs_context = writer->needs_repeats = false;
   guint done = 0;
   for (; done < batch->count && batch->ends[done + 1] <= bytes; done++) {
@@ -247,8 +249,9 @@ static size_t confirm_batch(Writer *writer, const Batch *batch, size_t bytes) {
 
 static void lose_pending(Writer *writer, int failure) {
   uint64_t now_ns = run_time_ns(writer);
+  // Figures are sent once a second, so a longer silence was idling.
   if (!writer->loss.failure)
-    writer->loss = (Loss){.failure = failure, .time.start_ns = now_ns};
+    writer->loss = (Loss){failure, .time.start_ns = MAX(writer->written_ns, now_ns - MIN(now_ns, NS_PER_S))};
   writer->loss.time.end_ns = now_ns;
   notice_raise(&writer->write_notice, now_ns,
                g_strdup_printf("cannot write the recording %s: %s; the program runs on, and the recording will have a "
@@ -290,13 +293,18 @@ static void write_pending(Writer *writer) {
     lose_pending(writer, failure);
 }
 
+static void take_header(Writer *writer, const Record *record) {
+  int64_t age_us = record->run.started_unix_us ? g_get_real_time() - (int64_t)record->run.started_unix_us : 0;
+  writer->start_us = g_get_monotonic_time() - MAX(age_us, 0);
+  writer->header = record_copy(record);
+  writer->needs_header = true;
+}
+
 static void take(void *context, const Record *record) {
   Writer *writer = context;
   if (record->type == RECORD_RUN) {
-    int64_t age_us = record->run.started_unix_us ? g_get_real_time() - (int64_t)record->run.started_unix_us : 0;
-    writer->start_us = g_get_monotonic_time() - MAX(age_us, 0);
-    writer->header = record_copy(record);
-    writer->needs_header = true;
+    if (!writer->header)
+      take_header(writer, record);
     return;
   }
   backlog_add(writer->backlog, record);
