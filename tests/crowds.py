@@ -27,4 +27,5 @@ def crowd(shape, durations, is_renamed=False):
 
 if __name__ == "__main__":
     _, path, shape, size, version = sys.argv
-    crowd(shape, [150 + index % 50 for index in range(int(size))], version == "NEW").save(path)
+    count = int(size) // (4 if shape == "hang" else 1)  # a block has to fit in one line
+    crowd(shape, [150 + index % 50 for index in range(count)], version == "NEW").save(path)

@@ -125,7 +125,8 @@ def test_a_hang_across_rotations_is_one_block_and_is_in_each_part(lab):
         await_blocks(process, 1)
         process.stdin.write("go\n")
         process.stdin.flush()
-        wait_until(lambda: any(not one["ended"] and one["duration_ms"] > 300 for one in lab.report().blocks()), "the hang")
+        wait_until(lambda: any(not one["ended"] and one["duration_ms"] > 300 for one in lab.report().blocks()),
+                   "the hang")
         for _ in range(2):
             logrotate(lab, "create compress")
             wait_until(lambda: lab.recording.stat().st_size, "the next part")
@@ -207,7 +208,7 @@ def test_a_symlink_put_at_the_path_is_not_followed(lab):
 
 # The folder is a disk of its own, in a mount namespace that ends with the script.
 FULL_DISK = """mount -t tmpfs -o size=1m,nr_inodes=8 none disk || exit 77
-fill() { cat /dev/zero >disk/filler 2>/dev/null; for name in 1 2 3 4 5 6 7 8; do touch disk/filler$name 2>/dev/null; done; }
+fill() { cat /dev/zero >disk/filler; for name in $(seq 8); do touch disk/filler$name; done; } 2>/dev/null
 """
 
 
@@ -233,7 +234,8 @@ def test_after_a_full_disk_it_resumes_with_a_gap(lab, before):
     [gap] = losses(report)
     start_s, end_s, lost = map(float, re.search(r"from (\S+) s to (\S+) s .*: (\d+) block", gap["what"]).groups())
     assert report["summary"]["complete"] and end_s - start_s >= 0.9
-    assert planted(report) < made <= len(long_blocks(report)) + lost and all(block["ended"] for block in report.blocks())
+    assert planted(report) < made <= len(long_blocks(report)) + lost
+    assert all(block["ended"] for block in report.blocks())
     assert report.blocks()[-1]["start_ms"] > 1000 * end_s
     assert lab.loopspy("check", *LIMIT, lab.recording).returncode == 2
 
@@ -304,5 +306,5 @@ def test_a_full_stderr_stops_nothing_and_gets_the_line_later(lab, kind):
         await_blocks(process, 1)
         lab.report()
         lab.recording.unlink()
-        wait_until(lambda: lab.loopspy("report", lab.recording).returncode == 0 and planted(lab.report()), "more blocks")
+        wait_until(lambda: lab.loopspy("report", lab.recording).returncode == 0 and planted(lab.report()), "blocks")
         assert "was deleted" in next(line for line in stderr if line != "\n")
