@@ -85,8 +85,10 @@ static void add_unmapped_culprit(void *finding, void *gaps) {
   if (!culprit || !culprit->unmapped || culprit->origin != ORIGIN_USER || !culprit->file)
     return;
   g_autofree char *what = g_strdup_printf("the original lines of %s", culprit->file);
-  add_gap(gaps, (GapRecord){GAP_DETAIL, NULL, what, "the source map that it names is missing, damaged or too large",
-                            "Deploy the map with the script, and record again."});
+  add_gap(gaps, (GapRecord){GAP_DETAIL, NULL, what,
+                            "its source map is missing, damaged or too large, or is not known to belong to the running "
+                            "code, as after a deploy",
+                            "Deploy the map with the script, restart the program, and record again."});
 }
 
 void gaps_report(Model *model) {
