@@ -13,6 +13,9 @@
 #define SYSTEM_CALL_PADDED(number, a, b, c, d, e, f, ...)                                                              \
   raw_syscall6(number, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
 
+// In the kernel's sets of signals.
+#define SIGNAL_BIT(number) (1ULL << ((number)-1))
+
 static inline struct timespec timespec_of(uint64_t ns) {
   return (struct timespec){.tv_sec = (time_t)(ns / NS_PER_S), .tv_nsec = (long)(ns % NS_PER_S)};
 }

@@ -81,13 +81,9 @@ static bool see_through(const char *name, char *const *argv, char *const *enviro
   return inner.is_whole;
 }
 
-static const char *library_path(void) {
-  return settings.preload_entry + sizeof PRELOAD_VARIABLE;
-}
-
 // The loader reads LD_PRELOAD as items with a colon or a space between. Returns NULL when the library is not one.
 static const char *find_library(const char *preloads, size_t *length) {
-  const char *name = text_base_name(library_path());
+  const char *name = text_base_name(process_library_path());
   size_t name_length = strlen(name);
   for (const char *item = preloads; item && *item; item += *length + (item[*length] != 0)) {
     *length = strcspn(item, ": ");
@@ -102,7 +98,7 @@ static bool can_read_library(const char *item, size_t length) {
   char path[256] = "";
   if (item && *item == '/' && length < sizeof path)
     text_copy(path, length + 1, item);
-  long result = SYSTEM_CALL(faccessat, AT_FDCWD, *path ? path : library_path(), R_OK);
+  long result = SYSTEM_CALL(faccessat, AT_FDCWD, *path ? path : process_library_path(), R_OK);
   return result != -ENOENT && result != -EACCES;
 }
 

@@ -29,19 +29,15 @@ static bool stderr_takes_a_line(void) {
          writable.revents == POLLOUT;
 }
 
-static uint64_t signal_bit(int number) {
-  return 1ULL << (number - 1);
-}
-
 static void write_without_signals(const char *line) {
-  uint64_t raised_by_writes = signal_bit(SIGPIPE) | signal_bit(SIGXFSZ) | signal_bit(SIGTTOU);
+  uint64_t raised_by_writes = SIGNAL_BIT(SIGPIPE) | SIGNAL_BIT(SIGXFSZ) | SIGNAL_BIT(SIGTTOU);
   uint64_t old_mask = 0;
   IF_ALLOWED(rt_sigprocmask, SIG_BLOCK, &raised_by_writes, &old_mask, sizeof old_mask);
   struct iovec text = {(char *)line, strlen(line)};
   long result = system_call_is_denied(SYS_write) ? IF_ALLOWED(writev, STDERR_FILENO, &text, 1)
                                                  : SYSTEM_CALL(write, STDERR_FILENO, line, text.iov_len);
   if (result == -EPIPE || result == -EFBIG) {
-    uint64_t raised = signal_bit(result == -EPIPE ? SIGPIPE : SIGXFSZ);
+    uint64_t raised = SIGNAL_BIT(result == -EPIPE ? SIGPIPE : SIGXFSZ);
     IF_ALLOWED(rt_sigtimedwait, &raised, NULL, &(struct timespec){0}, sizeof raised);
   }
   IF_ALLOWED(rt_sigprocmask, SIG_SETMASK, &old_mask, NULL, sizeof old_mask);

@@ -18,8 +18,9 @@ typedef struct {
   uint8_t kind;               // FdKind
   bool never_waits : 1;
   bool is_udp : 1;
-  bool lingers : 1;       // a socket whose close waits for the peer, even if nothing else on it does
-  bool is_unmendable : 1; // a socket with a send timeout or a low-water mark: a short result may be the right one
+  bool lingers : 1; // a socket whose close waits for the peer, even if nothing else on it does
+  bool has_send_timeout : 1;
+  bool has_low_water : 1; // SO_RCVLOWAT
   bool is_key : 1;
   bool is_shared : 1; // an epoll fd that a thread other than its maker waits on
   bool is_nested : 1; // an epoll fd that its maker waits on inside a callback

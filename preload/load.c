@@ -35,10 +35,6 @@ static uint64_t read_threshold_ns(void) {
   return DEFAULT_THRESHOLD_NS;
 }
 
-static const char *library_path(void) {
-  return settings.preload_entry + sizeof PRELOAD_VARIABLE;
-}
-
 // Returns the path as the loader was given it.
 static const char *find_library(void) {
   struct dl_find_object self;
@@ -52,7 +48,7 @@ static const char *find_library(void) {
 
 static bool find_command(char command[PATH_MAX]) {
   static const char *const PLACES[] = {COMMAND_NAME, "../bin/" COMMAND_NAME, "../../bin/" COMMAND_NAME};
-  if (!realpath(library_path(), command))
+  if (!realpath(process_library_path(), command))
     return false;
   size_t folder_length = (size_t)(text_base_name(command) - command);
   for (size_t i = 0; i < sizeof PLACES / sizeof *PLACES; i++) {
@@ -68,11 +64,11 @@ static char *absolute_preload_entry(const char *given_path) {
   static char entry[2 * PATH_MAX];
   const char *list = setting(PRELOAD_VARIABLE);
   const char *at = list && *given_path != '/' ? strstr(list, given_path) : NULL;
-  if (!at || strlen(list) >= PATH_MAX || strpbrk(library_path(), " :"))
+  if (!at || strlen(list) >= PATH_MAX || strpbrk(process_library_path(), " :"))
     return NULL;
   text_copy(entry, sizeof entry, PRELOAD_VARIABLE "=");
   text_append(entry, sizeof PRELOAD_VARIABLE + (size_t)(at - list) + 1, list);
-  text_append(entry, sizeof entry, library_path());
+  text_append(entry, sizeof entry, process_library_path());
   text_append(entry, sizeof entry, at + strlen(given_path));
   return entry;
 }
@@ -101,7 +97,7 @@ static const char NOTHING_RECORDED[] = "nothing is being recorded: ";
 static bool begin_run(const char *given_path) {
   char command[PATH_MAX];
   if (!find_command(command)) {
-    complain((const char *[]){NOTHING_RECORDED, "cannot find the loopspy command beside ", library_path(),
+    complain((const char *[]){NOTHING_RECORDED, "cannot find the loopspy command beside ", process_library_path(),
                               " or in its ../bin", NULL});
     return false;
   }

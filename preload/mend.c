@@ -7,26 +7,42 @@
 // Covers the frames of libc or liburing under the hook's, and the alignment of the signal frame.
 enum { SEARCH_SIZE = 512 };
 
-// The recorder sets STOP_UNDER_WAY and then reads the count, so one of the two sides sees the other.
-void guard_exclude_stops(Guard *guard) {
+// Where the thread's call is counted, while it is in one.
+static __thread SharedProcess *excluded_in;
+
+// The recorder sets STOP_UNDER_WAY and then reads the counts, so one of the two sides sees the other.
+void guard_exclude_stops(void) {
+  SharedProcess *shared = process_state.shared;
+  if (!shared || excluded_in == shared)
+    return;
   SharedThread *slot = thread_slot();
   if (slot)
     PUBLISH(slot->excludes_stops, true);
-  guard->counter = process_state.shared;
-  if (guard->counter) {
-    guard->counter->excluding_calls++;
-    if (guard->counter->last_stop_ns == STOP_UNDER_WAY)
-      process_wait_out_stop(guard->counter);
-  }
+  else
+    thread_expect_exit();
+  excluded_in = shared;
+  shared->excluding_calls_begun++;
+  process_wait_out_stop(shared);
 }
 
-void guard_admit_stops(const Guard *guard) {
-  // A signal handler may have forked.
-  if (guard->counter && guard->counter == process_state.shared)
-    guard->counter->excluding_calls--;
+void guard_admit_stops(void) {
+  SharedProcess *shared = excluded_in;
+  excluded_in = NULL;
+  if (!shared || shared != process_state.shared) // a signal handler may have forked
+    return;
+  shared->excluding_calls_ended++;
   SharedThread *slot = thread_slot();
   if (slot)
     PUBLISH(slot->excludes_stops, false);
+}
+
+// Its frame lies where its caller will look.
+__attribute__((noinline)) void guard_wipe_signal_frames(void) {
+  typedef uint64_t Chunk __attribute__((vector_size(16)));
+  volatile Chunk dead[(RED_ZONE_SIZE + SEARCH_SIZE) / sizeof(Chunk)] __attribute__((unused));
+#pragma GCC unroll 64
+  for (size_t i = 0; i < sizeof dead / sizeof *dead; i++)
+    dead[i] = (Chunk){0};
 }
 
 // A handler leaves the end of its frame in the dead stack. The mark is wiped, so that it is not seen again.

@@ -17,14 +17,15 @@ typedef struct {
   volatile uint64_t word; // see guard_word
   GuardKind kind;
   int old_errno;
-  uint64_t stop_ns;       // last_stop_ns, from before the call
-  uint64_t start_ns;      // of a call that may have a timeout; never earlier than the truth
-  SharedProcess *counter; // where GUARD_EXCLUDES has counted the call
+  uint64_t stop_ns;  // last_stop_ns, from before the call
+  uint64_t start_ns; // of a call that may have a timeout; never earlier than the truth
 } Guard;
 
-// The slow paths of the two functions below.
-void guard_exclude_stops(Guard *guard);
-void guard_admit_stops(const Guard *guard);
+void guard_exclude_stops(void);
+// Also for a call that will never return to its hook, after a longjmp or pthread_cancel.
+void guard_admit_stops(void);
+// So that an earlier handler is not taken for one that ran during the call.
+void guard_wipe_signal_frames(void);
 
 INLINE uint64_t mend_last_stop_ns(void) {
   const SharedProcess *shared = atomic_load_explicit(&process_state.shared, memory_order_relaxed);
@@ -39,13 +40,15 @@ INLINE void guard_begin(Guard *guard, const Real *real, GuardKind kind, uint64_t
   guard->stop_ns = mend_last_stop_ns();
   guard->start_ns = start_ns;
   if (UNLIKELY(guard->kind == GUARD_EXCLUDES))
-    guard_exclude_stops(guard);
+    guard_exclude_stops();
+  else if (LIKELY(settings.is_recorded))
+    guard_wipe_signal_frames();
 }
 
 INLINE void guard_end(Guard *guard) {
   guard->word = 0;
   if (UNLIKELY(guard->kind == GUARD_EXCLUDES))
-    guard_admit_stops(guard);
+    guard_admit_stops();
 }
 
 // Declares `guard`, which lasts to the end of the block.

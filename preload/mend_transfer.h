@@ -19,8 +19,14 @@ INLINE uint64_t transfer_start_ns(void) {
   return settings.is_recorded ? clock_ns(CLOCK_MONOTONIC_COARSE) + 10 * NS_PER_MS : 0;
 }
 
+INLINE bool transfer_is_read(Transfer transfer) {
+  return transfer == TRANSFER_READ || transfer == TRANSFER_READ_ALL;
+}
+
+// With either option, a short result may be the right one, and how much time is left cannot be told.
 INLINE GuardKind transfer_guard(int fd, Transfer transfer) {
-  if (UNLIKELY(fd >= 0 && fd_state(fd).is_unmendable) && transfer != TRANSFER_CONNECT)
+  FdState state = fd_state(fd);
+  if (UNLIKELY(transfer_is_read(transfer) ? state.has_low_water : state.has_send_timeout))
     return GUARD_EXCLUDES;
   return transfer == TRANSFER_READ || transfer == TRANSFER_CONNECT ? GUARD_REPEATS : GUARD_FINISHES;
 }
@@ -34,6 +40,10 @@ bool transfer_is_all_or_nothing(int fd, Transfer transfer);
 // the program's next call, at the timeout, or when a handler has run.
 bool transfer_may_go_on(const Guard *guard, int fd, Transfer transfer);
 
+// Writes a piece of what a write has left. A socket that was shut down meanwhile raises no SIGPIPE, as the first part
+// had been written.
+ssize_t transfer_write_rest(int fd, struct iovec rest, int flags);
+
 size_t parts_size(const struct iovec *parts, size_t count);
 // What is left of the part in which the first `done` bytes end.
 struct iovec parts_rest(const struct iovec *parts, size_t done);
@@ -45,9 +55,9 @@ struct iovec parts_rest(const struct iovec *parts, size_t done);
     REPEATED_IF(transfer_may_repeat(&guard, fd, transfer), name, arguments, arguments);                                \
   })
 
-// Makes a transfer of `size` bytes, and finishes it with rest_arguments, which may use `done`. Both are evaluated only
+// Makes a transfer of `size` bytes, and finishes it with `rest_call`, which may use `done`. Both are evaluated only
 // once the kernel has accepted the program's pointers.
-#define WHOLE(name, fd, transfer, size, arguments, rest_arguments)                                                     \
+#define WHOLE(name, fd, transfer, size, arguments, rest_call)                                                          \
   ({                                                                                                                   \
     GUARD(name, transfer_guard(fd, transfer), transfer_start_ns());                                                    \
     ssize_t done = REPEATED_IF(transfer_may_repeat(&guard, fd, transfer), name, arguments, arguments);                 \
@@ -55,7 +65,7 @@ struct iovec parts_rest(const struct iovec *parts, size_t done);
     if (has_met_stop && done > 0 && MEND_IS_DUE && (size_t)done < (size) &&                                            \
         transfer_is_all_or_nothing(fd, transfer)) {                                                                    \
       for (bool goes_on = true; goes_on && (size_t)done < (size) && transfer_may_go_on(&guard, fd, transfer);) {       \
-        ssize_t more = PASS_ON(name, rest_arguments);                                                                  \
+        ssize_t more = rest_call;                                                                                      \
         goes_on = !mend_handler_has_run(stack_pointer()) && (more > 0 || (more < 0 && errno == EINTR));                \
         done += more > 0 ? more : 0;                                                                                   \
       }                                                                                                                \

@@ -3,6 +3,7 @@
 
 #include <limits.h>
 
+#include "common/environment.h"
 #include "common/session.h"
 #include "preload/hook.h"
 #include "preload/shared.h"
@@ -22,6 +23,10 @@ typedef struct {
   char preload_entry[PATH_MAX]; // "LD_PRELOAD=" and this library; once it has withdrawn, the others without it
 } Settings;
 extern Settings settings __attribute__((visibility("hidden")));
+
+static inline const char *process_library_path(void) {
+  return settings.preload_entry + sizeof PRELOAD_VARIABLE;
+}
 
 // A page of its own, which the kernel wipes in a forked child, however it was forked.
 typedef struct {

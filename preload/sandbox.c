@@ -20,13 +20,12 @@ static bool holds(const struct sock_filter *jump, uint32_t value) {
 }
 
 // Runs the filter as far as the call's number decides. One that goes on to look at the arguments may kill.
-static bool may_kill(const struct sock_fprog *filter, int number) {
+static uint32_t worst_action(const struct sock_fprog *filter, int number) {
   uint32_t value = 0;
   for (uint64_t at = 0; at < filter->len; at++) {
     const struct sock_filter *rule = &filter->filter[at];
-    uint32_t action = rule->k & SECCOMP_RET_ACTION_FULL;
     if (rule->code == (BPF_RET | BPF_K))
-      return action == SECCOMP_RET_KILL_PROCESS || action == SECCOMP_RET_KILL_THREAD || action == SECCOMP_RET_TRAP;
+      return rule->k & SECCOMP_RET_ACTION_FULL;
     if (rule->code == (BPF_LD | BPF_W | BPF_ABS) && rule->k <= offsetof(struct seccomp_data, arch))
       value = rule->k == offsetof(struct seccomp_data, nr) ? (uint32_t)number : SECCOMP_ARCHITECTURE;
     else if (rule->code == (BPF_JMP | BPF_JA))
@@ -36,7 +35,19 @@ static bool may_kill(const struct sock_fprog *filter, int number) {
     else
       break;
   }
-  return true;
+  return SECCOMP_RET_KILL_PROCESS;
+}
+
+static bool may_kill(const struct sock_fprog *filter, int number) {
+  uint32_t action = worst_action(filter, number);
+  return action == SECCOMP_RET_KILL_PROCESS || action == SECCOMP_RET_KILL_THREAD || action == SECCOMP_RET_TRAP;
+}
+
+// Then this is the last chance to tell the recorder.
+static bool refuses_messages(const struct sock_fprog *filter) {
+  return worst_action(filter, SYS_socket) == SECCOMP_RET_ERRNO ||
+         worst_action(filter, SYS_connect) == SECCOMP_RET_ERRNO ||
+         worst_action(filter, SYS_sendmsg) == SECCOMP_RET_ERRNO;
 }
 
 // What the constructor needs to find out for itself that a filter is deadly.
@@ -49,7 +60,7 @@ static bool allows_trial(const struct sock_fprog *filter) {
 }
 
 void sandbox_note_filter(const struct sock_fprog *filter) {
-  bool is_deadly = !filter;
+  bool is_deadly = !filter || refuses_messages(filter);
   for (const SystemCall *call = SYSTEM_CALLS; !is_deadly && call < SYSTEM_CALLS + SYSTEM_CALL_COUNT; call++)
     is_deadly = call->user == CALL_LIBRARY && may_kill(filter, call->number);
   if (settings.may_pass_library_on && !allows_trial(filter))

@@ -29,8 +29,9 @@ typedef struct {
   _Atomic uint64_t last_stop_ns; // recorder: when one of its threads was last seized, or STOP_UNDER_WAY
   _Atomic uint32_t finished;     // recorder: it has ended on purpose
   _Atomic uint32_t forbids_stops;
-  _Atomic uint32_t excluding_calls; // under way, with GUARD_EXCLUDES (common/interruption.h)
-  _Atomic uint64_t exec_ns;         // while an exec is under way, and so for ever after one that worked
+  _Atomic uint32_t excluding_calls_begun; // with GUARD_EXCLUDES (common/interruption.h). Both counts wrap
+  _Atomic uint32_t excluding_calls_ended;
+  _Atomic uint64_t exec_ns; // while an exec is under way, and so for ever after one that worked
   _Atomic uint64_t exit_ns;
   _Atomic uint32_t unwatched_threads; // that showed a loop and could not share memory
   _Atomic uint32_t wanted_looks; // recorder: LOOK_ON_ bits. The first such event clears them, and sends MESSAGE_LOOK

@@ -8,6 +8,7 @@
 #include "common/text.h"
 #include "preload/hints.h"
 #include "preload/loop.h"
+#include "preload/mend.h"
 
 __thread ThreadState thread_state;
 static pthread_key_t exit_key;
@@ -23,6 +24,7 @@ extern void *main_stack_top __asm__("__libc_stack_end");
 
 static void leave(void *unused) {
   (void)unused;
+  guard_admit_stops();
   SharedThread *slot = thread_slot();
   if (!slot)
     return;
@@ -38,6 +40,10 @@ static void leave(void *unused) {
 // Made early, as glibc stores the first keys' values without malloc.
 bool thread_prepare(void) {
   return pthread_key_create(&exit_key, leave) == 0;
+}
+
+void thread_expect_exit(void) {
+  pthread_setspecific(exit_key, &thread_state);
 }
 
 static void prepare_slot(void *memory) {
@@ -71,7 +77,7 @@ SharedThread *thread_join(void) {
     return NULL;
   }
   thread_notes(slot)->tid = tid;
-  pthread_setspecific(exit_key, slot);
+  thread_expect_exit();
   thread_state = (ThreadState){.slot = slot, .process = process};
   return slot;
 }

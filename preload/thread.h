@@ -41,6 +41,8 @@ typedef struct {
 extern __thread ThreadState thread_state;
 
 bool thread_prepare(void);
+// Has the library clean up after a thread without a slot, too.
+void thread_expect_exit(void);
 
 // NULL for a thread that has shown no loop. Ask again after any call that may fork.
 INLINE SharedThread *thread_slot(void) {

@@ -82,6 +82,19 @@ def test_a_signal_that_is_raised_for_sigwait_ends_nothing(lab):
     assert lab.report().own_blocks()
 
 
+def test_a_traced_init_that_stops_itself_still_passes_signals_on(lab):
+    source = "import signal\nsignal.signal(signal.SIGTSTP, lambda *_: print('suspended', flush=True))\n" + PYTHON
+    with lab.start(*container(lab), "dumb-init", "-c", "env", *preloaded(lab), "python3", "-c", source, "term",
+                   watched=False) as process:
+        process.stdout.readline()
+        init = child_of(process.pid)
+        wait_until(lambda: "TracerPid:\t0" not in Path(f"/proc/{init}/status").read_text(), "the tracer")
+        os.kill(init, signal.SIGTSTP)
+        assert process.stdout.readline() == "suspended\n"
+        os.kill(init, signal.SIGTERM)
+        assert process.wait(timeout=10) == 128 + signal.SIGTERM
+
+
 def test_a_killed_container_leaves_a_recording_that_says_so(lab):
     with lab.start(*container(lab), "tini-static", "--", "env", *preloaded(lab), *SERVERS["python"], "term",
                    watched=False) as process:

@@ -8,7 +8,8 @@ from planted import built, samples_of
 KEEN = {"LOOPSPY_THRESHOLD": "1ms", "LOOPSPY_INTERVAL": "1ms"}
 MENDED = ["receive_all", "receive_all_with_timeout", "write_all", "write_parts", "send_message", "send_file",
           "read_random", "complete_one_on_ring", "time_out_receiving", "time_out_in_epoll", "time_out_in_epoll_pwait2",
-          "time_out_on_signals", "time_out_on_semaphore", "time_out_on_ring"]
+          "time_out_on_signals", "time_out_on_semaphore", "time_out_on_ring", "receive_after_a_handler",
+          "receive_with_send_timeout", "cancel_a_splice"]
 # With the system call that the gap names.
 UNMENDABLE = {"receive_message": "recvmsg", "read_to_low_water": "read", "receive_by_syscall": "recvfrom",
               "receive_inline": "recvfrom", "write_with_timeout": "write", "send_messages": "sendmmsg",
@@ -43,6 +44,11 @@ def test_an_ignored_signal_costs_neither_a_byte_nor_a_stack(lab, call):
     assert_sampled(report)
     if call.startswith("time_out"):  # of 100 ms; one that starts again would last as long as the 600 ms of blocks
         assert truth["longest_ms"] < 400
+
+
+@pytest.mark.parametrize("call", ["shut_down_unix", "shut_down_tcp"])
+def test_a_write_that_is_short_by_right_stays_so(lab, call):
+    assert_sampled(run_undisturbed(lab, call, "quiet")[0])
 
 
 @pytest.mark.parametrize("call", UNMENDABLE)

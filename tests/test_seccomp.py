@@ -10,7 +10,7 @@ import pytest
 
 from harness import ROOT, truths
 from planted import assert_found, built, planted_blocks
-from sandboxes import NO_LEAK_CHECK, check, filtered, preloaded
+from sandboxes import NO_LEAK_CHECK, check, container, filtered, preloaded
 
 ROWS = re.findall(r"\b(ASSUMED|LIBRARY|RECORDER|EXTRA|ROW)(_MAY_FAIL)?\((?:CALL_[^,]*, \w+, )?([a-z_0-9]+)[,)]",
                   (ROOT / "common/system_calls.c").read_text().partition("SYSTEM_CALLS[] =")[2])
@@ -135,6 +135,12 @@ def test_a_deadly_filter_that_a_launcher_installs_with_the_library_loaded(lab, c
 def test_a_filter_that_a_raw_system_call_installs(lab, then):
     ran = run_descendant(lab, [], lab.app("sandboxes/raw_filter"), *then)
     assert (ran.returncode, ran.stderr.count("forbids socket")) == (0, len(then))
+    result = check(lab)
+    assert result.returncode == 2 and "seccomp" in result.stdout
+
+
+def test_a_child_in_a_container_that_is_refused_sockets_is_not_passed(lab):
+    run_descendant(lab, [*container(lab), *filtered(lab, errno.EPERM, "socket")], built(lab, "raw"), "nap:100")
     result = check(lab)
     assert result.returncode == 2 and "seccomp" in result.stdout
 

@@ -5,6 +5,7 @@
 #include <netinet/in.h>
 #include <stdio.h>
 #include <sys/ioctl.h>
+#include <sys/time.h>
 #include <unistd.h>
 
 #include "preload/call.h"
@@ -79,16 +80,20 @@ HOOK(int, socket, (int family, int type, int protocol)) {
   return fd;
 }
 
-HOOK(int, setsockopt, (int fd, int level, int option, const struct linger *value, socklen_t length)) {
+HOOK(int, setsockopt, (int fd, int level, int option, const void *value, socklen_t length)) {
   int result = REAL(setsockopt)(fd, level, option, value, length);
-  bool is_unmendable = option == SO_SNDTIMEO || option == SO_RCVLOWAT;
-  if (result == 0 && level == SOL_SOCKET && (option == SO_LINGER || is_unmendable) && settings.is_recorded) {
-    FdState state = fd_learn(fd);
-    state.is_unmendable |= is_unmendable;
-    if (option == SO_LINGER)
-      state.lingers = value->l_onoff && value->l_linger;
-    fd_update(fd, state);
-  }
+  if (result < 0 || level != SOL_SOCKET || (option != SO_LINGER && option != SO_SNDTIMEO && option != SO_RCVLOWAT) ||
+      !settings.is_recorded)
+    return result;
+  FdState state = fd_learn(fd);
+  const struct linger *linger = value;
+  if (option == SO_LINGER)
+    state.lingers = linger->l_onoff && linger->l_linger;
+  else if (option == SO_SNDTIMEO)
+    state.has_send_timeout = timerisset((const struct timeval *)value);
+  else
+    state.has_low_water = *(const int *)value > 1;
+  fd_update(fd, state);
   return result;
 }
 
@@ -108,7 +113,8 @@ INLINE int accepted(int listener, int fd, int flags) {
   fd_renew(fd, (FdState){.kind = FD_SOCKET,
                          .never_waits = flags & SOCK_NONBLOCK,
                          .lingers = inherited.lingers,
-                         .is_unmendable = inherited.is_unmendable});
+                         .has_send_timeout = inherited.has_send_timeout,
+                         .has_low_water = inherited.has_low_water});
   return fd;
 }
 

@@ -19,7 +19,7 @@ static bool will_die_of(int number) {
   if (SYSTEM_CALL(rt_sigaction, number, NULL, &action, sizeof action.mask) < 0 || action.handler != SIG_DFL)
     return false;
   SYSTEM_CALL(rt_sigprocmask, SIG_BLOCK, NULL, &blocked, sizeof blocked);
-  return !(blocked >> (number - 1) & 1) || action.flags & SA_RESETHAND;
+  return !(blocked & SIGNAL_BIT(number)) || action.flags & SA_RESETHAND;
 }
 
 // The kernel spares pid 1 a signal's default action.

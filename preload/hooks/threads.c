@@ -1,6 +1,7 @@
 // Condition waits, thread names, and jumps out of a hook.
 #include <pthread.h>
 
+#include "preload/mend.h"
 #include "preload/park.h"
 
 typedef const struct timespec *Deadline;
@@ -26,9 +27,8 @@ HOOK(int, pthread_setname_np, (pthread_t thread, const char *name)) {
 
 // A signal handler that jumps out of a hooked call never returns to the hook.
 static void abandon_call(void) {
+  guard_admit_stops();
   SharedThread *slot = thread_slot();
-  if (slot)
-    PUBLISH(slot->excludes_stops, false);
   if (!slot || !slot->mark.frame)
     return;
   Key *key = loop_current_key(slot);

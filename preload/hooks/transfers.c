@@ -28,20 +28,21 @@ INLINE bool reads_at_once(int fd, int flags) {
 
 // The rest of a peek cannot be had by itself.
 #define READS(name, label, flags, size, parameters, arguments, rest_arguments)                                         \
-  TRANSFERS(                                                                                                           \
-      reads_at_once(fd, flags), ssize_t, name, label, on_fd(fd), parameters, arguments,                                \
-      (flags)&MSG_WAITALL && (flags)&MSG_PEEK                                                                          \
-          ? UNSTOPPED(name, arguments)                                                                                 \
-          : WHOLE(name, fd, (flags)&MSG_WAITALL ? TRANSFER_READ_ALL : TRANSFER_READ, size, arguments, rest_arguments))
+  TRANSFERS(reads_at_once(fd, flags), ssize_t, name, label, on_fd(fd), parameters, arguments,                          \
+            (flags)&MSG_WAITALL && (flags)&MSG_PEEK                                                                    \
+                ? UNSTOPPED(name, arguments)                                                                           \
+                : WHOLE(name, fd, (flags)&MSG_WAITALL ? TRANSFER_READ_ALL : TRANSFER_READ, size, arguments,            \
+                        PASS_ON(name, rest_arguments)))
 
-#define WRITES(name, flags, size, parameters, arguments, rest_arguments)                                               \
+#define WRITES(name, flags, parts, count, parameters, arguments)                                                       \
   TRANSFERS(never_waits(fd, flags), ssize_t, name, #name, on_fd(fd), parameters, arguments,                            \
-            WHOLE(name, fd, TRANSFER_WRITE, size, arguments, rest_arguments))
+            WHOLE(name, fd, TRANSFER_WRITE, parts_size(parts, count), arguments,                                       \
+                  transfer_write_rest(fd, parts_rest(parts, (size_t)done), flags)))
 
 // The kernel moves the offsets on.
 #define COPIES(name, label, parameters, arguments, rest_arguments)                                                     \
   TRANSFERS(never_waits(fd, 0), ssize_t, name, label, on_fd(fd), parameters, arguments,                                \
-            WHOLE(name, fd, TRANSFER_COPY, size, arguments, rest_arguments))
+            WHOLE(name, fd, TRANSFER_COPY, size, arguments, PASS_ON(name, rest_arguments)))
 
 // No wake-up cuts a call on a file short.
 #define AT_OFFSET(name, label, parameters, arguments)                                                                  \
@@ -61,8 +62,7 @@ typedef const struct iovec *Parts;
 typedef struct sockaddr Address;
 
 #define REST buffer + done, size - (size_t)done
-#define PARTS_SIZE parts_size(parts, (size_t)count)
-#define REST_OF(parts) ((struct iovec[]){parts_rest(parts, (size_t)done)})
+#define BUFFER (&(struct iovec){(void *)buffer, size})
 // transfer_may_go_on does the waiting, so that a timeout does not start again.
 #define NO_WAITALL (flags & ~MSG_WAITALL)
 
@@ -70,7 +70,8 @@ typedef struct sockaddr Address;
 READS(read, "read", 0, size, (int fd, char *buffer, size_t size), (fd, buffer, size), (fd, REST))
 READS(__read_chk, "read", 0, size, (int fd, char *buffer, size_t size, size_t room), (fd, buffer, size, room),
       (fd, REST, room))
-READS(readv, "readv", 0, PARTS_SIZE, (int fd, Parts parts, int count), (fd, parts, count), (fd, REST_OF(parts), 1))
+READS(readv, "readv", 0, parts_size(parts, (size_t)count), (int fd, Parts parts, int count), (fd, parts, count),
+      (fd, (struct iovec[]){parts_rest(parts, (size_t)done)}, 1))
 READS(recv, "recv", flags, size, (int fd, char *buffer, size_t size, int flags), (fd, buffer, size, flags),
       (fd, REST, NO_WAITALL))
 READS(__recv_chk, "recv", flags, size, (int fd, char *buffer, size_t size, size_t room, int flags),
@@ -87,15 +88,14 @@ TRANSFERS(reads_at_once(fd, flags), ssize_t, recvmsg, "recvmsg", on_fd(fd), (int
           flags & MSG_WAITALL ? UNSTOPPED(recvmsg, (fd, message, flags))
                               : ON_SOCKET(recvmsg, fd, TRANSFER_READ, (fd, message, flags)))
 
-WRITES(write, 0, size, (int fd, const char *buffer, size_t size), (fd, buffer, size), (fd, REST))
-WRITES(writev, 0, PARTS_SIZE, (int fd, Parts parts, int count), (fd, parts, count), (fd, REST_OF(parts), 1))
-WRITES(send, flags, size, (int fd, const char *buffer, size_t size, int flags), (fd, buffer, size, flags),
-       (fd, REST, flags))
-WRITES(sendto, flags, size, (int fd, const char *buffer, size_t size, int flags, const Address *to, socklen_t length),
-       (fd, buffer, size, flags, to, length), (fd, REST, flags & ~MSG_FASTOPEN, NULL, 0))
-WRITES(sendmsg, flags, parts_size(message->msg_iov, message->msg_iovlen),
-       (int fd, const struct msghdr *message, int flags), (fd, message, flags),
-       (fd, &(struct msghdr){.msg_iov = REST_OF(message->msg_iov), .msg_iovlen = 1}, flags & ~MSG_FASTOPEN))
+WRITES(write, 0, BUFFER, 1, (int fd, const void *buffer, size_t size), (fd, buffer, size))
+WRITES(writev, 0, parts, (size_t)count, (int fd, Parts parts, int count), (fd, parts, count))
+WRITES(send, flags, BUFFER, 1, (int fd, const void *buffer, size_t size, int flags), (fd, buffer, size, flags))
+WRITES(sendto, flags, BUFFER, 1,
+       (int fd, const void *buffer, size_t size, int flags, const Address *to, socklen_t length),
+       (fd, buffer, size, flags, to, length))
+WRITES(sendmsg, flags, message->msg_iov, message->msg_iovlen, (int fd, const struct msghdr *message, int flags),
+       (fd, message, flags))
 
 COPIES(sendfile, "sendfile", (int fd, int from, off_t *at, size_t size), (fd, from, at, size),
        (fd, from, at, size - (size_t)done))
@@ -105,7 +105,7 @@ COPIES(copy_file_range, "copy_file_range", (int from, off_t *from_at, int fd, of
        (from, from_at, fd, at, size, flags), (from, from_at, fd, at, size - (size_t)done, flags))
 TRANSFERS(size <= WHOLE_RANDOM_BYTES, ssize_t, getrandom, "getrandom", waiting_for(FD_UNKNOWN),
           (char *buffer, size_t size, unsigned flags), (buffer, size, flags),
-          WHOLE(getrandom, -1, TRANSFER_COPY, size, (buffer, size, flags), (REST, flags)))
+          WHOLE(getrandom, -1, TRANSFER_COPY, size, (buffer, size, flags), REAL(getrandom)(REST, flags)))
 
 AT_OFFSET(pread, "pread", (int fd, void *buffer, size_t size, off_t at), (fd, buffer, size, at))
 AT_OFFSET(pread64, "pread", (int fd, void *buffer, size_t size, off_t at), (fd, buffer, size, at))

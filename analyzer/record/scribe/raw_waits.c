@@ -1,11 +1,9 @@
 #include "record/scribe/raw_waits.h"
 
 #include <fcntl.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 #include "common/system.h"
-#include "common/text.h"
 #include "record/scribe/scribe.h"
 #include "record/watch/procfs.h"
 #include "record/watch/programs.h"
@@ -57,11 +55,9 @@ void raw_waits_forget(pid_t pid) {
 
 static bool waits_outside_libc(const ProcThread *thread) {
   SyscallState call;
-  Mapping code;
   return procfs_syscall(thread, &call) &&
          (call.number == SYS_epoll_wait || call.number == SYS_epoll_pwait || call.number == SYS_epoll_pwait2) &&
-         target_find_mapping(thread->target, call.pc, &code) && code.path &&
-         !g_regex_match_simple("/(libc[.-]|libloopspy|valgrind/)", code.path, G_REGEX_RAW, 0);
+         procfs_is_outside_libc(thread, &call);
 }
 
 static void send_gap(const Followed *process, Target *target) {
@@ -81,15 +77,13 @@ static bool look_at(Followed *process) {
     g_autofree char *folder = g_strdup_printf("/proc/%d", process->pid);
     process->folder_fd = open(folder, O_PATH | O_CLOEXEC);
   }
-  g_autofree char *tasks_folder = g_strdup_printf("/proc/self/fd/%d/task", process->folder_fd);
-  g_autoptr(GDir) tasks = g_dir_open(tasks_folder, 0, NULL);
-  if (!tasks)
+  g_autoptr(GArray) tids = procfs_threads(process->folder_fd);
+  if (!tids->len)
     return false;
   ProcThread thread = {.target = target_open(process->pid), .process_fd = process->folder_fd};
   bool is_found = false;
-  const char *task = NULL;
-  for (int count = 0; !is_found && count < MOST_THREADS && (task = g_dir_read_name(tasks)); count++) {
-    thread.tid = (pid_t)strtol(task, NULL, 10);
+  for (guint i = 0; !is_found && i < MIN(tids->len, MOST_THREADS); i++) {
+    thread.tid = g_array_index(tids, pid_t, i);
     is_found = waits_outside_libc(&thread);
   }
   if (is_found)

@@ -2,20 +2,23 @@
 
 #include <signal.h>
 
+#include "common/settings.h"
 #include "common/system.h"
-#include "common/text.h"
 #include "record/scribe/scribe.h"
 #include "record/watch/calls.h"
 
 static const uint64_t MEMORY_NS = NS_PER_S;
+enum { MANY_THREADS = 200 };
 
-#define BIT(signal) (1ULL << ((signal)-1))
-static const uint64_t IGNORED_BY_DEFAULT = BIT(SIGCHLD) | BIT(SIGCONT) | BIT(SIGURG) | BIT(SIGWINCH);
+static const uint64_t IGNORED_BY_DEFAULT =
+    SIGNAL_BIT(SIGCHLD) | SIGNAL_BIT(SIGCONT) | SIGNAL_BIT(SIGURG) | SIGNAL_BIT(SIGWINCH);
 // The kernel or libc sends these to one thread, never to the process.
-static const uint64_t FOR_ONE_THREAD = BIT(SIGILL) | BIT(SIGTRAP) | BIT(SIGABRT) | BIT(SIGBUS) | BIT(SIGFPE) |
-                                       BIT(SIGSEGV) | BIT(SIGPIPE) | BIT(SIGXFSZ) | BIT(SIGSYS) | BIT(32) | BIT(33);
+static const uint64_t FOR_ONE_THREAD = SIGNAL_BIT(SIGILL) | SIGNAL_BIT(SIGTRAP) | SIGNAL_BIT(SIGABRT) |
+                                       SIGNAL_BIT(SIGBUS) | SIGNAL_BIT(SIGFPE) | SIGNAL_BIT(SIGSEGV) |
+                                       SIGNAL_BIT(SIGPIPE) | SIGNAL_BIT(SIGXFSZ) | SIGNAL_BIT(SIGSYS) | SIGNAL_BIT(32) |
+                                       SIGNAL_BIT(33);
 // Every Node and Python process handles these, and they come once, to end it.
-static const uint64_t ENDING = BIT(SIGINT) | BIT(SIGTERM);
+static const uint64_t ENDING = SIGNAL_BIT(SIGINT) | SIGNAL_BIT(SIGTERM);
 
 // Of the call that a thread with this stack pointer is in.
 static GuardKind guard_of(const Watch *watch, uint64_t sp) {
@@ -52,22 +55,26 @@ static bool can_be_reached(const ProcThread *thread, const SyscallState *call, G
 }
 
 static void remember(Exposure *exposure, long syscall_number, GuardKind guard, uint64_t until_ns) {
-  if (until_ns >= exposure->until_ns)
-    *exposure = (Exposure){syscall_number, guard != GUARD_NONE, until_ns};
+  if (until_ns < exposure->until_ns)
+    return;
+  exposure->syscall_number = syscall_number;
+  exposure->is_hooked = guard != GUARD_NONE;
+  exposure->until_ns = until_ns;
 }
 
-static Exposed check_thread(Exposure *exposure, const Watch *watch, pid_t tid, bool has_excluding_calls) {
+static Exposed check_thread(Exposure *exposure, const Watch *watch, pid_t tid) {
   ProcThread thread = {watch->thread.target, watch->thread.process_fd, tid};
   SyscallState call;
   if (tid == watch->thread.tid || !procfs_syscall(&thread, &call))
     return EXPOSED_NOTHING;
-  if (call.is_running)
-    return has_excluding_calls ? EXPOSED_PERHAPS : EXPOSED_NOTHING;
+  exposure->has_running_thread |= call.is_running;
   if (interruption_of(call.number)->cut == CUT_NEVER)
     return EXPOSED_NOTHING;
   GuardKind guard = guard_of(watch, call.sp);
-  if (guard == GUARD_REPEATS || !can_be_cut_short(watch, &call) || !can_be_reached(&thread, &call, guard))
+  if (guard == GUARD_REPEATS || !can_be_cut_short(watch, &call) || !can_be_reached(&thread, &call, guard)) {
+    exposure->harmless_calls += guard == GUARD_EXCLUDES;
     return EXPOSED_NOTHING;
+  }
   // The thread may have left the call, and its guard, while it was being read.
   SyscallState again;
   if (guard == GUARD_NONE && (!procfs_syscall(&thread, &again) || again.is_running || again.sp != call.sp ||
@@ -83,30 +90,48 @@ static bool receives_signals(const Watch *watch) {
   return watch->thread.tid == watch->image->member->pid || procfs_may_have_children(&watch->thread);
 }
 
-Exposed exposure_check(Exposure *exposure, const Watch *watch) {
+static Exposed check_threads(Exposure *exposure, const Watch *watch) {
   Exposed worst = EXPOSED_NOTHING;
-  if (exposure->until_ns != UINT64_MAX && receives_signals(watch)) {
-    bool has_excluding_calls = watch->image->shared->excluding_calls;
-    g_autoptr(GArray) tids = procfs_threads(watch->thread.process_fd);
-    target_assume_rights(watch->image->target);
-    for (guint i = 0; i < tids->len && worst != EXPOSED_CALL; i++) {
-      Exposed exposed = check_thread(exposure, watch, g_array_index(tids, pid_t, i), has_excluding_calls);
-      worst = MAX(worst, exposed);
-    }
-    target_restore_rights(watch->image->target);
+  uint64_t start_ns = monotonic_ns();
+  g_autoptr(GArray) tids = procfs_threads(watch->thread.process_fd);
+  target_assume_rights(watch->image->target);
+  for (guint i = 0; i < tids->len && worst != EXPOSED_CALL; i++) {
+    Exposed exposed = check_thread(exposure, watch, g_array_index(tids, pid_t, i));
+    worst = MAX(worst, exposed);
   }
-  return monotonic_ns() < exposure->until_ns ? EXPOSED_CALL : worst;
+  target_restore_rights(watch->image->target);
+  if (tids->len > MANY_THREADS && monotonic_ns() - start_ns > scribe_threshold_ns() / 2)
+    scribe_post_gap(&(GapRecord){GAP_DETAIL, account_name(watch->image->account), "short blocks may have no stack",
+                                 "each pause waits for a look at all other threads, and there are hundreds",
+                                 "Raise " SETTING_THRESHOLD ", or use fewer threads."});
+  return worst;
+}
+
+Exposed exposure_check(Exposure *exposure, const Watch *watch) {
+  if (exposure->until_ns == UINT64_MAX)
+    return EXPOSED_CALL;
+  exposure->matters = receives_signals(watch);
+  exposure->begun_calls = watch->image->shared->excluding_calls_begun;
+  exposure->harmless_calls = 0;
+  exposure->has_running_thread = false;
+  Exposed exposed = exposure->matters ? check_threads(exposure, watch) : EXPOSED_NOTHING;
+  return monotonic_ns() < exposure->until_ns ? EXPOSED_CALL : exposed;
+}
+
+bool exposure_has_excluding_call(const Exposure *exposure, const Watch *watch) {
+  uint32_t ended = watch->image->shared->excluding_calls_ended;
+  uint32_t begun = watch->image->shared->excluding_calls_begun;
+  if (!exposure->matters || begun == ended)
+    return false;
+  return begun != exposure->begun_calls || (exposure->has_running_thread && begun - ended > exposure->harmless_calls);
 }
 
 // libc's own transfers, such as stdio's, go on after a short result. Nothing tells when the program's next one comes.
 void exposure_note_own_call(Exposure *exposure, const Watch *watch, const SyscallState *call) {
   Cut cut = interruption_of(call->number)->cut;
-  Mapping code;
-  if ((cut != CUT_SEND && cut != CUT_COPY) || guard_of(watch, call->sp) != GUARD_NONE ||
-      (target_find_mapping(watch->image->target, call->pc, &code) && code.path &&
-       text_starts_with(text_base_name(code.path), "libc.so")))
-    return;
-  remember(exposure, call->number, GUARD_NONE, UINT64_MAX);
+  if ((cut == CUT_SEND || cut == CUT_COPY) && guard_of(watch, call->sp) == GUARD_NONE &&
+      procfs_is_outside_libc(&watch->thread, call))
+    remember(exposure, call->number, GUARD_NONE, UINT64_MAX);
 }
 
 void exposure_report(const Exposure *exposure, const Watch *watch) {
@@ -117,5 +142,5 @@ void exposure_report(const Exposure *exposure, const Watch *watch) {
   scribe_post_gap(&(GapRecord){GAP_DETAIL, account_name(watch->image->account),
                                "no stack was taken while the loop was computing", why,
                                is_own ? "Make that call through libc, or on a non-blocking fd."
-                                      : "Block all signals in that thread, with pthread_sigmask."});
+                                      : "Block all signals in that thread, or have the other end keep up with it."});
 }

@@ -25,6 +25,13 @@ static bool attach(void) {
   }
 }
 
+// The kernel spares pid 1 a SIGSTOP from inside its namespace, but not while it is traced. dumb-init sends itself one
+// for each SIGTSTP. The sender of one from outside has no pid here.
+static long signal_to_pass_on(int number) {
+  siginfo_t info = {0};
+  return number == SIGSTOP && ptrace(PTRACE_GETSIGINFO, INIT, NULL, &info) == 0 && info.si_pid ? 0 : number;
+}
+
 // Such an init takes its signals with sigwait, so it seldom stops before its exit.
 static bool wait_for_exit(void) {
   for (int status; waitpid(INIT, &status, __WALL) == INIT && WIFSTOPPED(status);) {
@@ -35,7 +42,7 @@ static bool wait_for_exit(void) {
     if (event == PTRACE_EVENT_STOP && WSTOPSIG(status) != SIGTRAP)
       ptrace(PTRACE_LISTEN, INIT, NULL, NULL);
     else
-      ptrace(PTRACE_CONT, INIT, NULL, event ? 0L : (long)WSTOPSIG(status));
+      ptrace(PTRACE_CONT, INIT, NULL, event ? 0L : signal_to_pass_on(WSTOPSIG(status)));
   }
   return false;
 }

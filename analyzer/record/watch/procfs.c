@@ -107,6 +107,12 @@ bool procfs_syscall(const ProcThread *thread, SyscallState *state) {
   return true;
 }
 
+bool procfs_is_outside_libc(const ProcThread *thread, const SyscallState *call) {
+  Mapping code;
+  return target_find_mapping(thread->target, call->pc, &code) && code.path &&
+         !g_regex_match_simple("/(libc[.-]|libloopspy|valgrind/)", code.path, G_REGEX_RAW, 0);
+}
+
 bool procfs_has_tracer(const ProcThread *thread) {
   char text[FILE_SIZE];
   return read_task_file(thread->process_fd, thread->tid, "status", text) && number_after(text, "\nTracerPid:");

@@ -27,6 +27,8 @@ typedef struct {
 
 // Needs the right to trace the thread. On failure errno says why.
 bool procfs_syscall(const ProcThread *thread, SyscallState *state);
+// Whether the call is made by an instruction of the program's own, which no hook can see.
+bool procfs_is_outside_libc(const ProcThread *thread, const SyscallState *call);
 bool procfs_has_tracer(const ProcThread *thread);
 
 // Signal N is bit N - 1.

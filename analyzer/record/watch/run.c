@@ -130,7 +130,7 @@ static void receive_from_member(Member *member, const Letter *letter) {
   case MESSAGE_WITHDRAWN:
     close_image(member);
     scribe_post_gap(&(GapRecord){GAP_LOOPS, message->name, "a process was not watched once it had sandboxed itself",
-                                 "its seccomp filter could kill it for the library's system calls",
+                                 "its seccomp filter forbids some of the library's system calls",
                                  "Turn its sandbox off for the recording."});
     break;
   case MESSAGE_FILTERED:
@@ -155,14 +155,14 @@ static void keep_waiting(Letter *letter) {
 }
 
 // The sender counts as ended, so the recording can end while it waits. With others alive it may be a daemon's parent,
-// which must not be kept; only init's own child waits for them to follow.
+// which must not be kept; only init's own child, if it has shown a loop, waits for them to follow.
 static void receive_ending(Letter *letter) {
   run.is_told_to_finish |= letter->pid == 1;
   if (letter->pid == run.first_pid && letter->pid != 1) {
     Member *member = members_add(letter->pid, letter->message.parent_pid);
     members_note_ends(true);
     bool is_last = members_alive() == 1 && monotonic_ns() >= run.stay_until_ns;
-    if (init_tracer_is_attached() || (!is_last && letter->message.parent_pid != 1))
+    if (init_tracer_is_attached() || (!is_last && (letter->message.parent_pid != 1 || !member->image)))
       return;
     members_note_end(member);
   }

@@ -254,22 +254,27 @@ static bool is_safe_to_stop(void *context) {
   const Sampler *sampler = context;
   const SharedThread *slot = sampler->watch->slot;
   const SharedProcess *shared = sampler->watch->image->shared;
-  return slot->hold && !slot->mark.frame && !slot->excludes_stops && !shared->exec_ns && !shared->forbids_stops;
+  return slot->hold && !slot->mark.frame && !slot->excludes_stops && !shared->exec_ns && !shared->forbids_stops &&
+         !exposure_has_excluding_call(&sampler->exposure, sampler->watch);
 }
 
 // Returns 0 or an errno, as stop_begin does.
 static int begin_stop(Sampler *sampler) {
   Watch *watch = sampler->watch;
+  Image *image = watch->image;
+  sampler->is_stopping = true;
   sampler->is_sighted = false;
+  uint64_t before_ns = atomic_exchange(&image->shared->last_stop_ns, STOP_UNDER_WAY);
+  sampler->stop_before_ns = image->stops_under_way++ ? monotonic_ns() : before_ns;
   watch->slot->hold = true;
-  int error = stop_begin(watch->image->target, watch->thread.tid,
+  int error = stop_begin(image->target, watch->thread.tid,
                          (StopHandler){is_safe_to_stop, copy_in_stop, post_after_stop, sampler});
+  if (error == EBUSY && watch->slot->mark.frame)
+    note_try(sampler, true);
   if (error)
     end_stop(sampler, false);
-  if (error == EBUSY) {
-    note_try(sampler, true);
+  if (error == EBUSY)
     miss(sampler);
-  }
   return error == EBUSY ? 0 : error;
 }
 
@@ -279,7 +284,6 @@ static int sight_from_its_core(Sampler *sampler) {
   Mark mark;
   if (!copy_mark(sampler->watch->slot, &mark))
     return begin_stop(sampler);
-  end_stop(sampler, false);
   if (!sight_in_hook(sampler, &mark))
     miss(sampler);
   return 0;
@@ -297,12 +301,8 @@ static bool sight_in_stop(Sampler *sampler) {
     image_note_loss(image, image->tracer ? LOSS_RUNNING_STACKS : LOSS_ALL_STACKS, EPERM);
     return false;
   }
-  sampler->is_stopping = true;
-  uint64_t before_ns = atomic_exchange(&image->shared->last_stop_ns, STOP_UNDER_WAY);
-  sampler->stop_before_ns = image->stops_under_way++ ? monotonic_ns() : before_ns;
   Exposed exposed = exposure_check(&sampler->exposure, watch);
   if (exposed) {
-    end_stop(sampler, false);
     if (sampler->sighting.state != THREAD_RUNNABLE) // a sleeper's stack can be had without a stop
       return false;
     if (exposed == EXPOSED_PERHAPS)

@@ -1,9 +1,11 @@
-// `bystander CALL [handled | blocked | alone]`: the loop computes while a second thread makes one kind of call over and
-// over, and a child sends the process a signal that it ignores, or handles. Prints how many calls did not end as they
-// should. With `alone` there is no second thread, and the loop makes the calls itself.
+// `bystander CALL [handled | blocked | alone | quiet]`: the loop computes while a second thread makes one kind of call
+// over and over, and a child sends the process a signal that it ignores, or handles. Prints how many calls did not end
+// as they should. With `alone` there is no second thread, and the loop makes the calls itself. With `quiet` no signal
+// is sent.
 #include <errno.h>
 #include <fcntl.h>
 #include <liburing.h>
+#include <netinet/in.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -125,6 +127,71 @@ static bool read_random(void) {
   return is_whole;
 }
 
+static void on_signal(int number) {
+  (void)number;
+}
+
+// The handler leaves its frame on the stack, just where one that interrupted the next call would.
+static bool receive_after_a_handler(void) {
+  int ends[2];
+  signal(SIGPIPE, on_signal);
+  bool is_refused = pipe(ends) == 0 && close(ends[0]) == 0 && write(ends[1], "x", 1) < 0;
+  bool is_whole = recv(fd, buffer, FRAME, MSG_WAITALL) == FRAME;
+  close(ends[1]);
+  return is_refused && is_whole;
+}
+
+static bool receive_with_send_timeout(void) {
+  set_timeout(SO_SNDTIMEO, 60000);
+  return receive_all();
+}
+
+static void *shut_down_soon(void *socket) {
+  usleep(TIMEOUT_MS * 1000);
+  shutdown(*(int *)socket, SHUT_WR);
+  return NULL;
+}
+
+// That must end it with a short count, and without SIGPIPE.
+static bool write_until_shut_down(int socket, int peer) {
+  setsockopt(socket, SOL_SOCKET, SO_SNDBUF, &(int){4096}, sizeof(int));
+  pthread_t thread;
+  pthread_create(&thread, NULL, shut_down_soon, &socket);
+  long written = write(socket, buffer, HUGE_SIZE);
+  pthread_join(thread, NULL);
+  close(socket);
+  close(peer);
+  return written > 0 && written < HUGE_SIZE;
+}
+
+static bool shut_down_unix(void) {
+  int ends[2];
+  return socketpair(AF_UNIX, SOCK_STREAM, 0, ends) == 0 && write_until_shut_down(ends[0], ends[1]);
+}
+
+static bool shut_down_tcp(void) {
+  struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
+  socklen_t size = sizeof address;
+  int listener = socket(AF_INET, SOCK_STREAM, 0), client = socket(AF_INET, SOCK_STREAM, 0);
+  return !bind(listener, &address, size) && !listen(listener, 1) && !getsockname(listener, &address, &size) &&
+         !connect(client, &address, size) && write_until_shut_down(client, listener);
+}
+
+static void *splice_for_ever(void *unused) {
+  splice(fd, NULL, pipe_ends[1], NULL, 1, 0);
+  return unused;
+}
+
+// Then computes, so that the recorder cannot tell from /proc what the thread is in.
+static bool cancel_a_splice(void) {
+  pthread_t thread;
+  if (!calls &&
+      (pthread_create(&thread, NULL, splice_for_ever, NULL) || pthread_cancel(thread) || pthread_join(thread, NULL)))
+    return false;
+  SPIN_UNTIL(planted_now_ms() + 1);
+  return true;
+}
+
 static bool time_out_receiving(void) {
   set_timeout(SO_RCVTIMEO, TIMEOUT_MS);
   return recv(fd, buffer, 1, 0) < 0 && errno == EAGAIN;
@@ -217,6 +284,8 @@ static const Kind *find_kind(const char *name) {
       KIND(read_to_low_water, feed), KIND(receive_by_syscall, feed), KIND(receive_inline, feed),
       KIND(write_all, drain), KIND(write_with_timeout, drain), KIND(write_parts, drain), KIND(send_message, drain),
       KIND(write_by_syscall, drain), KIND(write_inline, drain),
+      KIND(receive_after_a_handler, feed), KIND(receive_with_send_timeout, feed), KIND(shut_down_unix, keep_quiet),
+      KIND(shut_down_tcp, keep_quiet), KIND(cancel_a_splice, keep_quiet),
       KIND(send_messages, drain), KIND(send_file, drain), KIND(splice_pipe, drain), KIND(read_random, keep_quiet),
       KIND(time_out_receiving, keep_quiet), KIND(time_out_in_stdio, keep_quiet), KIND(time_out_in_epoll, keep_quiet),
       KIND(time_out_in_epoll_pwait2, keep_quiet), KIND(time_out_on_signals, keep_quiet),
@@ -273,10 +342,6 @@ static void start_signals(int number) {
   _exit(0);
 }
 
-static void on_signal(int number) {
-  (void)number;
-}
-
 static pthread_t start_thread(const Kind *kind, bool blocks_signals) {
   sigset_t blocked;
   (blocks_signals ? sigfillset : sigemptyset)(&blocked);
@@ -312,7 +377,8 @@ int main(int argc, char **argv) {
   bool is_alone = !strcmp(how, "alone");
   pthread_t thread = is_alone ? 0 : start_thread(kind, !strcmp(how, "blocked"));
   usleep(20000);
-  start_signals(handles ? SIGUSR1 : SIGWINCH);
+  if (strcmp(how, "quiet") != 0)
+    start_signals(handles ? SIGUSR1 : SIGWINCH);
   for (int i = 0; i < BLOCKS; i++) {
     epoll_wait(loop, &(struct epoll_event){0}, 1, 0);
     if (is_alone)
