@@ -166,8 +166,8 @@ bool session_raise_flag(const Session *session, SessionFlag flag) {
   return false;
 }
 
-uint32_t session_birthmark(uint64_t time_ns) {
-  return (uint32_t)SYSTEM_CALL(geteuid) << 16 | (uint16_t)(time_ns / NS_PER_S);
+uint32_t session_owner(void) {
+  return (uint32_t)SYSTEM_CALL(geteuid);
 }
 
 int session_listen(const Session *session) {

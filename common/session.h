@@ -44,7 +44,8 @@ typedef enum {
   MESSAGE_LOOK,         // look at the sender's threads now, and with LOOK_AT_POOLS at its pools too
   MESSAGE_NAMES_TRACER, // the sender is about to name a tracer of its own for Yama, and waits to be hung up on
   MESSAGE_ENDING,       // the sender is about to end, perhaps with its pid namespace, and waits to be hung up on
-  MESSAGE_CATCH_UP,     // these two need no secret from the recorder's own user, and are answered by hanging up
+  MESSAGE_AWAIT_FILE,   // these three need no secret from the recorder's own user, and are answered by hanging up
+  MESSAGE_CATCH_UP,
   MESSAGE_FINISH,
 } MessageType;
 
@@ -89,8 +90,8 @@ typedef enum {
 // Returns whether it was raised already.
 bool session_raise_flag(const Session *session, SessionFlag flag);
 
-// The upper half of an address: whose recorder it is, and in which second it started.
-uint32_t session_birthmark(uint64_t time_ns);
+// The upper half of an address: whose recorder it is.
+uint32_t session_owner(void);
 
 // Returns a listening socket, above SESSION_LAST_FD, at the session's address; or -errno.
 int session_listen(const Session *session);

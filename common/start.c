@@ -133,7 +133,7 @@ StartFailure start_recorder(Session *session, const char *command, const char *n
     return (StartFailure){"get a secret from getrandom or /dev/urandom", (int)-result};
   session->secret = random[0];
   session->start_ns = monotonic_ns();
-  session->address = (uint64_t)session_birthmark(session->start_ns) << 32 | (uint32_t)random[1];
+  session->address = (uint64_t)session_owner() << 32 | (uint32_t)random[1];
   int listener = session_listen(session);
   if (listener < 0)
     return (StartFailure){"listen on an AF_UNIX socket", -listener};

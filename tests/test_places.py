@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import truths
+from harness import truths, wait_until
 from planted import assert_found, assert_same_length, built, planted_blocks
 from sandboxes import container
 
@@ -107,6 +107,46 @@ def test_in_a_read_only_folder(lab):
     [recording] = Path(lab.folder).glob("loopspy-raw-*.jsonl")
     assert str(recording) in result.stderr
     assert_found(lab.report(recording), truths(result.stdout))
+
+
+@pytest.mark.parametrize("folder", [".", "/usr"], ids=["writable", "read-only"])
+def test_a_command_without_a_loop_leaves_no_trace(lab, folder):
+    env = {"LOOPSPY_OUTPUT": None, "TMPDIR": lab.folder}
+    result = lab.run("sh", "-c", f"sleep 0.3; ls {lab.folder}", cwd=lab.folder / folder, env=env)
+    assert "without an event loop" in lab.loopspy("report").stderr
+    assert (result.stdout, result.stderr, list(lab.folder.iterdir())) == ("", "", [])
+
+
+def test_but_an_older_recording_is_not_taken_for_its_own(lab):
+    lab.record(built(lab, "raw"), "nap:100")
+    lab.run("sleep", "0.02", env={"LOOPSPY_OUTPUT": None})
+    assert "No event loop was seen" in lab.loopspy("report").stdout
+
+
+def test_a_loop_that_comes_late_and_ends_at_once_is_found(lab):
+    lab.run("sh", "-c", f"sleep 2.1; exec {built(lab, 'raw')}", env={"LOOPSPY_OUTPUT": None})
+    assert lab.report("--top", "1")["loops"]
+
+
+def test_a_health_check_leaves_the_servers_path_alone(lab):
+    with lab.start(built(lab, "raw"), "100000*rest") as server:
+        wait_until(lambda: lab.recording.exists() and lab.report()["loops"], "the server")
+        lab.run("sleep", "0.1")
+        assert [loop["pid"] for loop in lab.report()["loops"]] == [server.pid]
+        assert list(lab.folder.iterdir()) == [lab.recording]
+
+
+def test_a_run_without_a_loop_takes_the_path_of_one_that_has_ended_meanwhile(lab):
+    with lab.start(built(lab, "raw"), "100000*rest") as server:
+        wait_until(lambda: lab.recording.exists() and lab.report()["loops"], "the server")
+        with lab.start("sh", "-c", "echo; read go", stdin=-1) as later:
+            later.stdout.readline()
+            lab.report()
+            server.kill()
+            server.wait()
+            lab.report()
+            later.communicate("\n")
+    assert lab.loopspy("check", "--max-block", "1m", lab.recording).returncode == 2
 
 
 def test_an_output_that_cannot_be_written_is_named(lab):

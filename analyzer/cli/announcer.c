@@ -57,9 +57,9 @@ void announcer_flush(Announcer *announcer) {
     g_free(g_queue_pop_head(&announcer->warnings));
 }
 
-void announcer_warn(Announcer *announcer, const GError *error) {
+void announcer_warn(Announcer *announcer, const char *warning) {
   if (announcer->warnings.length < MAX_WARNINGS)
-    g_queue_push_tail(&announcer->warnings, message_line("%s", error->message));
+    g_queue_push_tail(&announcer->warnings, message_line("%s", warning));
   announcer_flush(announcer);
 }
 

@@ -10,5 +10,5 @@ void announcer_free(Announcer *announcer);
 
 void announcer_take(Announcer *announcer, const Record *record);
 // A warning is said even where blocks are not. If stderr has no room for it, each flush tries again.
-void announcer_warn(Announcer *announcer, const GError *error);
+void announcer_warn(Announcer *announcer, const char *warning);
 void announcer_flush(Announcer *announcer);

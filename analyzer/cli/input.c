@@ -11,9 +11,6 @@
 #include "record/control.h"
 #include "recording/joiner.h"
 
-// The recorder looks at its path once a second.
-enum { FOLLOW_TRIES = 150, FOLLOW_PAUSE_US = 10000 };
-
 bool input_is_recording(const char *path) {
   RunRecord run;
   return rotated_peek(path, &run);
@@ -40,7 +37,8 @@ char *input_find_newest(GError **error) {
     }
   }
   if (!newest)
-    refuse(error, "there is no recording in this folder; name one, or make one with: loopspy run -- COMMAND");
+    refuse(error, "there is no recording in this folder, and a program without an event loop leaves none; name one, or "
+                  "make one with: loopspy run -- COMMAND");
   return newest;
 }
 
@@ -71,7 +69,7 @@ bool input_read_file(const char *path, Sink sink, GError **error) {
   return is_read;
 }
 
-static bool read_files(GPtrArray *paths, Sink sink, GError **error) {
+bool input_read_files(GPtrArray *paths, Sink sink, GError **error) {
   rotated_arrange(paths);
   g_auto(Joiner) joiner = {0};
   for (guint i = 0; i < paths->len; i++)
@@ -83,13 +81,5 @@ static bool read_files(GPtrArray *paths, Sink sink, GError **error) {
 bool input_read_alone(const char *path, Sink sink, GError **error) {
   g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
   g_ptr_array_add(paths, g_strdup(path));
-  return read_files(paths, sink, error);
-}
-
-bool input_read(const char *path, Sink sink, GError **error) {
-  for (int i = 0; i < FOLLOW_TRIES && !input_is_recording(path); i++)
-    g_usleep(FOLLOW_PAUSE_US);
-  g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
-  rotated_add_run(paths, path, NULL);
-  return read_files(paths, sink, error);
+  return input_read_files(paths, sink, error);
 }

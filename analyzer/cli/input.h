@@ -13,6 +13,6 @@ char *input_find_newest(GError **error);
 // joiner's sink.
 bool input_read_file(const char *path, Sink sink, GError **error);
 
-// These two do all of that. The first reads one file, and the second all the files of the run that writes to the path.
+// These two do all of that.
 bool input_read_alone(const char *path, Sink sink, GError **error);
-bool input_read(const char *path, Sink sink, GError **error);
+bool input_read_files(GPtrArray *paths, Sink sink, GError **error);

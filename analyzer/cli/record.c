@@ -10,6 +10,7 @@
 
 typedef struct {
   Arguments *arguments;
+  const RecorderOutputs *outputs;
   Writer *writer;
   Announcer *announcer;
   Textfile *textfile; // may be NULL
@@ -37,13 +38,23 @@ static bool open_outlets(void *context, const RecorderOutputs *outputs, GError *
   Outlets *outlets = context;
   read_setting(outlets->arguments, OPTION_MAX_SIZE);
   read_setting(outlets->arguments, OPTION_INTERVAL);
-  WriterOptions options = {.max_bytes = arguments_number(outlets->arguments, OPTION_MAX_SIZE), .classify = block_class};
+  WriterOptions options = {.max_bytes = arguments_number(outlets->arguments, OPTION_MAX_SIZE),
+                           .classify = block_class,
+                           .waits = outputs->waits_for_loop};
   outlets->writer = writer_open(outputs->recording, &options, error);
   if (!outlets->writer)
     return false;
+  outlets->outputs = outputs;
   outlets->announcer = announcer_new(outputs);
   outlets->textfile = open_textfile(outlets->arguments, outputs->recording);
   return true;
+}
+
+static void begin(void *context) {
+  Outlets *outlets = context;
+  writer_begin(outlets->writer);
+  if (outlets->outputs->notice)
+    announcer_warn(outlets->announcer, outlets->outputs->notice);
 }
 
 static void pass_to_textfile(void *context, const Record *record) {
@@ -52,7 +63,7 @@ static void pass_to_textfile(void *context, const Record *record) {
   if (!outlets->textfile || textfile_take(outlets->textfile, record, &error))
     return;
   if (!outlets->has_warned_of_textfile)
-    announcer_warn(outlets->announcer, error);
+    announcer_warn(outlets->announcer, error->message);
   outlets->has_warned_of_textfile = true;
 }
 
@@ -75,7 +86,7 @@ static void flush_outlets(void *context) {
   Outlets *outlets = context;
   g_autoptr(GError) error = NULL;
   if (!writer_flush(outlets->writer, &error)) {
-    announcer_warn(outlets->announcer, error);
+    announcer_warn(outlets->announcer, error->message);
     pass_to_textfile(outlets, &gap);
   }
   announcer_flush(outlets->announcer);
@@ -88,7 +99,7 @@ int record_main(Arguments *arguments) {
   signal(SIGPIPE, SIG_IGN);
   Outlets outlets = {.arguments = arguments};
   RecorderClient client = {
-      .open = open_outlets, .sink = {take_record, &outlets}, .forget = forget, .flush = flush_outlets};
+      .open = open_outlets, .begin = begin, .sink = {take_record, &outlets}, .forget = forget, .flush = flush_outlets};
   int status = recorder_main((int)arguments->operands->len, (char **)arguments->operands->pdata, &client);
   g_clear_pointer(&outlets.writer, writer_close);
   g_clear_pointer(&outlets.announcer, announcer_free);

@@ -4,6 +4,7 @@
 #include "cli/commands.h"
 #include "cli/input.h"
 #include "cli/messages.h"
+#include "cli/rotated.h"
 #include "cli/supervise.h"
 #include "common/session.h"
 #include "model/model.h"
@@ -16,11 +17,14 @@ static bool recorder_announces(const Arguments *arguments) {
   return announce == ANNOUNCE_ALWAYS || (announce == ANNOUNCE_AUTO && isatty(STDERR_FILENO));
 }
 
-static void print_summary(const Arguments *arguments, const char *recording) {
+static void print_summary(const Arguments *arguments, const Launch *launch) {
   uint32_t top = arguments_has(arguments, OPTION_TOP) ? arguments_number(arguments, OPTION_TOP) : SUMMARY_FINDINGS;
   g_autoptr(Model) model = model_new(&(ModelOptions){.top = top});
   g_autoptr(GError) error = NULL;
-  if (!input_read(recording, model_sink(model), &error)) {
+  g_autoptr(GPtrArray) files = g_ptr_array_new_with_free_func(g_free);
+  if (!rotated_add_run(files, launch->recording, launch->control))
+    g_ptr_array_add(files, g_strdup(launch->recording)); // for its error
+  if (!input_read_files(files, model_sink(model), &error)) {
     say("%s", error->message);
     return;
   }
@@ -28,7 +32,8 @@ static void print_summary(const Arguments *arguments, const char *recording) {
   fputc('\n', stderr);
   text_write(report, stderr);
   if (!report->complete || !recorder_announces(arguments)) {
-    g_autofree char *line = next_step_line(recording);
+    g_ptr_array_add(files, NULL);
+    g_autofree char *line = next_step_line_for((const char *const *)files->pdata);
     fprintf(stderr, "\n%s", line);
   }
 }
@@ -65,6 +70,6 @@ int run_main(Arguments *arguments) {
       say("%s", error->message);
     return status_of_failed_launch(arguments->program[0]);
   }
-  print_summary(arguments, launch.recording);
+  print_summary(arguments, &launch);
   return exit_like(wait_status);
 }

@@ -55,12 +55,11 @@ static void add_gaps_of_run(Gaps *gaps, const RunState *state) {
       add_gap(gaps, record->gap);
   }
   if (!run->complete)
-    add_run_gap(
-        gaps, run,
-        (GapRecord){
-            GAP_LOOPS, NULL, "the recording is incomplete",
-            "the program is still running, or the recorder was killed, the disk filled up or the file was cut short",
-            "Stop the program and read the recording again; if it has stopped, record it again."});
+    add_run_gap(gaps, run,
+                (GapRecord){GAP_LOOPS, NULL, "the recording is incomplete",
+                            "the program is still running, or the recorder was killed, the disk filled up, the file "
+                            "was cut short or its last part was not named",
+                            "Stop the program and read the recording again; if it has stopped, record it again."});
   if (!has_main_loop(state))
     add_run_gap(gaps, run,
                 (GapRecord){GAP_LOOPS, NULL, "no event loop was seen",

@@ -20,18 +20,22 @@ void recorder_catch_up(const char *control) {
   ask(control, MESSAGE_CATCH_UP);
 }
 
+bool recorder_is_alive(const char *control) {
+  Session session = {.address = control ? strtoull(control, NULL, 16) : 0};
+  return control && session_is_on(&session);
+}
+
+// One that is finishing answers by exiting.
+bool recorder_lives_on(const char *control) {
+  ask(control, MESSAGE_AWAIT_FILE);
+  return recorder_is_alive(control);
+}
+
 void recorder_finish(const char *control) {
   ask(control, MESSAGE_FINISH);
 }
 
-static bool has_just_started(uint64_t address) {
-  for (uint64_t age_ns = 0; age_ns <= LONGEST_START_NS; age_ns += NS_PER_S)
-    if (address >> 32 == session_birthmark(monotonic_ns() - age_ns))
-      return true;
-  return false;
-}
-
-// A recorder's socket is made before the program starts, and it hangs up on a stranger only once its file is there.
+// A recorder's socket is made before the program starts, so every recorder can be found.
 void recorders_await_starting(void) {
   static const char NAME[] = " @" SESSION_SOCKET_PREFIX;
   static bool has_waited;
@@ -42,7 +46,7 @@ void recorders_await_starting(void) {
   g_file_get_contents("/proc/net/unix", &sockets, NULL, NULL);
   for (char *at = sockets; at && (at = strstr(at, NAME));) {
     Session session = {.address = strtoull(at + strlen(NAME), &at, 10)};
-    if (has_just_started(session.address))
-      session_ask(&session, MESSAGE_LOOK, LONGEST_START_NS);
+    if (session.address >> 32 == session_owner())
+      session_ask(&session, MESSAGE_AWAIT_FILE, LONGEST_START_NS);
   }
 }

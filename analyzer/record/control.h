@@ -2,6 +2,12 @@
 // written what was asked for, at once when it has gone, and after a bounded wait when it does not answer.
 #pragma once
 
+#include <stdbool.h>
+
+bool recorder_is_alive(const char *control);
+// The same, but a recorder whose run has ended does not count.
+bool recorder_lives_on(const char *control);
+
 // Brings the recording up to now, and to its end if the run has ended.
 void recorder_catch_up(const char *control);
 

@@ -73,6 +73,9 @@ static bool start_session(Launch *launch, Session *session, const char *self, co
   if (threshold && *threshold && !duration_parse(threshold, &threshold_ns))
     return fail(error, EINVAL, "use the threshold", threshold);
   launch->recording = outputs_recording_path(name, launch->pid);
+  g_autofree char *notice = outputs_notice(launch->recording);
+  if (notice)
+    g_printerr("loopspy: %s\n", notice);
   g_autofree char *folder = g_path_get_dirname(launch->recording);
   if (access(folder, W_OK) < 0)
     return fail(error, errno, "write a recording in", folder);

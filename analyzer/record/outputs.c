@@ -6,7 +6,9 @@
 
 #include "common/settings.h"
 #include "common/text.h"
+#include "record/control.h"
 #include "record/host_stderr.h"
+#include "recording/reader.h"
 
 static RecorderOutputs outputs = {.say = host_stderr_write};
 
@@ -18,14 +20,21 @@ static char *default_name(const char *program_name) {
   return g_strdup_printf("loopspy-%s-%s-%%p.jsonl", program, time);
 }
 
-static char *choose_pattern(const char *program_name, bool *is_elsewhere) {
+static const char *chosen_output(void) {
   const char *setting = g_getenv(SETTING_OUTPUT);
-  bool is_set = setting && *setting;
-  if (is_set && !g_file_test(setting, G_FILE_TEST_IS_DIR))
-    return g_strdup(setting);
-  *is_elsewhere = !is_set && access(".", W_OK) < 0;
+  return setting && *setting ? setting : NULL;
+}
+
+static bool goes_elsewhere(void) {
+  return !chosen_output() && access(".", W_OK) < 0;
+}
+
+static char *choose_pattern(const char *program_name) {
+  const char *chosen = chosen_output();
+  if (chosen && !g_file_test(chosen, G_FILE_TEST_IS_DIR))
+    return g_strdup(chosen);
   g_autofree char *name = default_name(program_name);
-  return g_build_filename(is_set ? setting : *is_elsewhere ? g_get_tmp_dir() : "", name, NULL);
+  return g_build_filename(chosen ?: goes_elsewhere() ? g_get_tmp_dir() : "", name, NULL);
 }
 
 static char *expand(const char *pattern, pid_t pid) {
@@ -45,12 +54,34 @@ static char *expand(const char *pattern, pid_t pid) {
 }
 
 char *outputs_recording_path(const char *program_name, pid_t pid) {
-  bool is_elsewhere = false;
-  g_autofree char *pattern = choose_pattern(program_name, &is_elsewhere);
-  char *path = expand(pattern, pid);
-  if (is_elsewhere)
-    g_printerr("loopspy: this folder is read-only, so the recording is %s\n", path);
-  return path;
+  g_autofree char *pattern = choose_pattern(program_name);
+  return expand(pattern, pid);
+}
+
+char *outputs_notice(const char *path) {
+  return goes_elsewhere() ? g_strconcat("this folder is read-only, so the recording is ", path, NULL) : NULL;
+}
+
+static bool read_header(const char *path, RunRecord *header) {
+  return g_file_test(path, G_FILE_TEST_IS_REGULAR) && recording_read_header(path, header, NULL);
+}
+
+static bool has_recording_here(void) {
+  g_autoptr(GDir) folder = g_dir_open(".", 0, NULL);
+  RunRecord header;
+  for (const char *name; folder && (name = g_dir_read_name(folder));)
+    if (strstr(name, ".jsonl") && read_header(name, &header))
+      return true;
+  return false;
+}
+
+// With LD_PRELOAD set for a whole container, `tar` must not find a recording of itself in its folder, nor a health
+// check take the server's path. But where an older recording could be taken for this run's, the file is made at once.
+static bool may_wait_for_loop(const char *path) {
+  RunRecord header;
+  if (chosen_output())
+    return read_header(path, &header) && recorder_is_alive(header.control);
+  return goes_elsewhere() || !has_recording_here();
 }
 
 static bool wants_announcements(void) {
@@ -63,9 +94,17 @@ static bool wants_announcements(void) {
 
 const RecorderOutputs *outputs_open(const char *program_name, pid_t pid) {
   outputs.recording = outputs_recording_path(program_name, pid);
+  outputs.waits_for_loop = may_wait_for_loop(outputs.recording);
+  outputs.notice = outputs_notice(outputs.recording);
   outputs.announces_blocks = wants_announcements();
   host_stderr_open(pid, outputs.announces_blocks);
   return &outputs;
+}
+
+bool outputs_path_is_abandoned(void) {
+  RunRecord header;
+  return outputs.waits_for_loop && chosen_output() &&
+         !(read_header(outputs.recording, &header) && recorder_lives_on(header.control));
 }
 
 void outputs_release_pipe(void) {

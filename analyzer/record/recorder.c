@@ -57,7 +57,8 @@ static void ask_to_wake_promptly(void) {
   prctl(PR_SET_TIMERSLACK, 20 * NS_PER_US);
 }
 
-static void start_recording(const RecorderClient *client, const Session *session, const char *program) {
+static void start_recording(const RecorderClient *client, const RecorderOutputs *outputs, const Session *session,
+                            const char *program) {
   g_autofree char *directory = g_get_current_dir();
   g_autofree char *control = g_strdup_printf("%" PRIx64, session->address);
   RunRecord run = {.version = LOOPSPY_VERSION,
@@ -68,7 +69,7 @@ static void start_recording(const RecorderClient *client, const Session *session
                    .started_unix_us = (uint64_t)g_get_real_time() - (monotonic_ns() - session->start_ns) / NS_PER_US,
                    .threshold_ns = session->threshold_ns,
                    .cores = g_get_num_processors()};
-  scribe_start(client, &run, session->start_ns);
+  scribe_start(client, &run, session->start_ns, outputs->waits_for_loop);
 }
 
 int recorder_main(int argc, char **argv, const RecorderClient *client) {
@@ -83,15 +84,16 @@ int recorder_main(int argc, char **argv, const RecorderClient *client) {
   rights_probe();
   init_tracer_start(&session);
   g_autoptr(GError) error = NULL;
-  if (!client->open(client->sink.context, outputs_open(program, first_pid), &error)) {
+  const RecorderOutputs *outputs = outputs_open(program, first_pid);
+  if (!client->open(client->sink.context, outputs, &error)) {
     g_printerr("loopspy: nothing is being recorded: %s\n", error->message);
     return 2;
   }
   point_at_null(STDERR_FILENO);
-  start_recording(client, &session, program);
+  start_recording(client, outputs, &session, program);
   int has_stayed G_GNUC_UNUSED = chdir("/"); // or the host's first folder could never be unmounted
   ask_to_wake_promptly();
   run_watch(&session, program);
-  scribe_finish();
+  scribe_finish(outputs_path_is_abandoned());
   return 0;
 }

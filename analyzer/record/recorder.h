@@ -6,6 +6,8 @@
 // What the recorder was told at its start.
 typedef struct {
   const char *recording; // the path to write
+  bool waits_for_loop;   // before it makes the file
+  const char *notice;    // to say when it does; may be NULL
   bool announces_blocks;
   // Writes to the host's stderr, and never waits. Returns false when there is no room, or no such stderr any more.
   bool (*say)(const char *line);
@@ -14,6 +16,8 @@ typedef struct {
 typedef struct {
   // Called once, before any record. Returns false, with an error, when nothing can be recorded.
   bool (*open)(void *context, const RecorderOutputs *outputs, GError **error);
+  // A loop has shown itself or has been missed, or a reader asks: a recording that has waited must now be made.
+  void (*begin)(void *context);
   // Takes every record, on one thread. What it has taken is in the file when `flush` returns.
   Sink sink;
   // No more records will refer to this process, loop or pool.

@@ -35,10 +35,15 @@ static void begin(PartFile *file, int fd) {
   file->has_begun |= fd >= 0;
 }
 
-PartFile *part_file_open(const char *path, GError **error) {
+PartFile *part_file_new(const char *path) {
   PartFile *file = g_new0(PartFile, 1);
   file->path = g_strdup(path);
   file->fd = -1;
+  return file;
+}
+
+PartFile *part_file_open(const char *path, GError **error) {
+  PartFile *file = part_file_new(path);
   begin(file, create_anew(path, error));
   if (file->failure == ENOSPC || file->failure == EDQUOT)
     g_clear_error(error);

@@ -8,6 +8,8 @@
 
 typedef struct PartFile PartFile;
 
+// Leaves it to the first part_file_follow to make the file.
+PartFile *part_file_new(const char *path);
 // A disk without room for the file is no error: appending fails until there is.
 PartFile *part_file_open(const char *path, GError **error);
 void part_file_close(PartFile *file);

@@ -74,7 +74,7 @@ static Digest *new_digest(const Writer *writer) {
 }
 
 Writer *writer_open(const char *path, const WriterOptions *options, GError **error) {
-  PartFile *file = part_file_open(path, error);
+  PartFile *file = options->waits ? part_file_new(path) : part_file_open(path, error);
   if (!file)
     return NULL;
   (void)signal(SIGXFSZ, SIG_IGN);
@@ -90,6 +90,10 @@ Writer *writer_open(const char *path, const WriterOptions *options, GError **err
   writer->digest = new_digest(writer);
   writer->buffer = g_string_new(NULL);
   return writer;
+}
+
+void writer_begin(Writer *writer) {
+  writer->options.waits = false;
 }
 
 static uint64_t run_time_ns(const Writer *writer) {
@@ -268,7 +272,7 @@ static bool has_work(const Writer *writer) {
 }
 
 static void write_pending(Writer *writer) {
-  if (!writer->header)
+  if (!writer->header || writer->options.waits)
     return;
   follow_file(writer);
   int failure = writer->loss.failure && !writer->has_ended ? part_file_try_room(writer->file) : 0;

@@ -12,11 +12,13 @@ typedef struct {
   uint64_t max_bytes; // 0 for the default
   // Past the size limit, blocks of one class are summed up. Pass block_class, from model/attribution.h.
   uint32_t (*classify)(const BlockRecord *block, uint64_t threshold_ns);
+  bool waits; // makes no file, and keeps the records, until writer_begin
 } WriterOptions;
 
 // Creates the file, with mode 0600. What is already at the path is moved aside: run.jsonl becomes run.1.jsonl.
 // Refuses a path that is a symlink or no regular file. From here on the process ignores SIGXFSZ.
 Writer *writer_open(const char *path, const WriterOptions *options, GError **error);
+void writer_begin(Writer *writer);
 // Takes one run, its header first.
 Sink writer_sink(Writer *writer);
 // No more records will refer to this process, loop or pool.

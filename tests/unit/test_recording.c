@@ -119,7 +119,7 @@ static void send_run(Sink sink, uint64_t blocks) {
 }
 
 static void write_run(uint64_t blocks, uint64_t max_bytes) {
-  g_autoptr(Writer) writer = writer_open(path, &(WriterOptions){max_bytes, block_class}, NULL);
+  g_autoptr(Writer) writer = writer_open(path, &(WriterOptions){max_bytes, block_class, false}, NULL);
   send_run(writer_sink(writer), blocks);
   assert_true(writer_flush(writer, NULL));
 }
@@ -388,7 +388,7 @@ static void take_and_rotate(void *context, const Record *record) {
 
 static void test_parts_add_up_to_the_run_even_past_the_size_limit(G_GNUC_UNUSED void **state) {
   enum { BLOCKS = 5000, MAX_BYTES = 400000 };
-  Rotator rotator = {.writer = writer_open(path, &(WriterOptions){MAX_BYTES, block_class}, NULL)};
+  Rotator rotator = {.writer = writer_open(path, &(WriterOptions){MAX_BYTES, block_class, false}, NULL)};
   send_run((Sink){take_and_rotate, &rotator}, BLOCKS);
   assert_true(writer_flush(rotator.writer, NULL));
   writer_close(rotator.writer);
@@ -434,7 +434,7 @@ int ftruncate(int fd, off_t length) {
 }
 
 static void test_kill_while_the_tail_is_replaced_loses_no_block(G_GNUC_UNUSED void **state) {
-  g_autoptr(Writer) writer = writer_open(path, &(WriterOptions){MIN_MAX_RECORDING_BYTES, block_class}, NULL);
+  g_autoptr(Writer) writer = writer_open(path, &(WriterOptions){MIN_MAX_RECORDING_BYTES, block_class, false}, NULL);
   send_start(writer_sink(writer));
   for (truncations = 0; truncations < 3;) {
     uint64_t id = ++blocks_in_file;

@@ -120,7 +120,7 @@ static bool read_and_report(GRand *random, const char *path) {
 
 // Several times over, to reach the size limit.
 static void write_again(const char *from, const char *to) {
-  g_autoptr(Writer) writer = writer_open(to, &(WriterOptions){MIN_MAX_RECORDING_BYTES, block_class}, NULL);
+  g_autoptr(Writer) writer = writer_open(to, &(WriterOptions){MIN_MAX_RECORDING_BYTES, block_class, false}, NULL);
   for (int i = 0; i < 2; i++)
     assert_true(recording_read(from, writer_sink(writer), NULL, NULL));
 }

@@ -130,6 +130,7 @@ uint64_t accounts_look(uint64_t now_ns) {
 
 static void start(void *subject, void *unused) {
   Account *account = subject;
+  scribe_begin();
   for (const Observer *const *observer = OBSERVERS; *observer && account->tracer; observer++) {
     Observing observing = {*observer, (*observer)->start(&account->observed), account->observings};
     if (observing.state)

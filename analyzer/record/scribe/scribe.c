@@ -25,6 +25,7 @@ static struct {
   uint64_t next_ids[RECORD_TYPE_COUNT];
   bool has_news;
   bool needs_flush;
+  _Atomic bool waits_for_loop;
 } scribe;
 
 uint64_t scribe_threshold_ns(void) {
@@ -59,12 +60,22 @@ static void flush(void) {
   scribe.client->flush(scribe.client->sink.context);
 }
 
+void scribe_begin(void) {
+  if (!scribe.waits_for_loop)
+    return;
+  scribe.client->begin(scribe.client->sink.context);
+  flush();
+  scribe.waits_for_loop = false;
+}
+
 void scribe_send_gap(const GapRecord *gap) {
   static bool has_sent_kind[GAP_KIND_COUNT];
   guint most = gap->kind == GAP_DETAIL ? MOST_DETAIL_GAPS : MOST_GAPS;
   if (g_hash_table_size(scribe.sent_gaps) >= most && has_sent_kind[gap->kind])
     return;
   has_sent_kind[gap->kind] = true;
+  if (gap->kind == GAP_LOOPS)
+    scribe_begin();
   if (g_hash_table_add(scribe.sent_gaps, g_strjoin("\n", gap->what, gap->why, gap->process, NULL)))
     scribe_send(&(Record){RECORD_GAP, .gap = *gap});
 }
@@ -105,6 +116,8 @@ static void send_checkpoint(void *unused, void *data) {
   (void)unused;
   const Checkpoint *checkpoint = data;
   bool has_reader = checkpoint->reader_connection != NO_READER;
+  if (has_reader)
+    scribe_begin();
   accounts_flush(checkpoint->time_ns, has_reader);
   if (scribe.has_news || has_reader)
     scribe_send(&(Record){RECORD_CHECKPOINT, .checkpoint = {scribe_run_time(checkpoint->time_ns), false}});
@@ -115,6 +128,18 @@ static void send_checkpoint(void *unused, void *data) {
 
 void scribe_post_checkpoint(int reader_connection) {
   scribe_post(send_checkpoint, NULL, &(Checkpoint){monotonic_ns(), reader_connection}, sizeof(Checkpoint));
+}
+
+static void hang_up(void *connection, void *unused) {
+  (void)unused;
+  close(GPOINTER_TO_INT(connection));
+}
+
+bool scribe_post_hang_up(int connection) {
+  bool is_waiting = scribe.waits_for_loop;
+  if (is_waiting)
+    scribe_post(hang_up, GINT_TO_POINTER(connection), NULL, 0);
+  return is_waiting;
 }
 
 static Task *next_task(void) {
@@ -143,8 +168,9 @@ static void *work_through_tasks(void *unused) {
   return unused;
 }
 
-void scribe_start(const RecorderClient *client, const RunRecord *run, uint64_t start_ns) {
+void scribe_start(const RecorderClient *client, const RunRecord *run, uint64_t start_ns, bool waits_for_loop) {
   scribe.client = client;
+  scribe.waits_for_loop = waits_for_loop;
   scribe.start_ns = start_ns;
   scribe.threshold_ns = run->threshold_ns;
   scribe.tasks = g_async_queue_new();
@@ -154,15 +180,16 @@ void scribe_start(const RecorderClient *client, const RunRecord *run, uint64_t s
   scribe.thread = g_thread_new("naming", work_through_tasks, NULL);
 }
 
-static void send_end(void *unused, void *data) {
-  (void)unused;
+static void send_end(void *needs_file, void *data) {
+  if (needs_file)
+    scribe_begin();
   accounts_conclude();
   scribe_send(&(Record){RECORD_CHECKPOINT, .checkpoint = {scribe_run_time(*(uint64_t *)data), true}});
   flush();
 }
 
-void scribe_finish(void) {
-  scribe_post(send_end, NULL, &(uint64_t){monotonic_ns()}, sizeof(uint64_t));
+void scribe_finish(bool needs_file) {
+  scribe_post(send_end, GINT_TO_POINTER(needs_file), &(uint64_t){monotonic_ns()}, sizeof(uint64_t));
   scribe_post(NULL, NULL, NULL, 0);
   g_thread_join(scribe.thread);
 }

@@ -3,9 +3,9 @@
 
 #include "record/recorder.h"
 
-void scribe_start(const RecorderClient *client, const RunRecord *run, uint64_t start_ns);
-// Does all the work that is left, and ends the recording.
-void scribe_finish(void);
+void scribe_start(const RecorderClient *client, const RunRecord *run, uint64_t start_ns, bool waits_for_loop);
+// Does all the work that is left, and ends the recording. `needs_file` makes one even if no loop was seen.
+void scribe_finish(bool needs_file);
 
 typedef void ScribeWork(void *subject, void *data);
 // The data is copied.
@@ -18,8 +18,13 @@ void scribe_post_gap(const GapRecord *gap);
 // Sends what has gathered up to now. For a reader that waits, it sends all there is, and then closes its connection.
 enum { NO_READER = -1 };
 void scribe_post_checkpoint(int reader_connection);
+// Closes the connection once the recording has been made, if the work so far makes it. Returns false when it already
+// has.
+bool scribe_post_hang_up(int connection);
 
 // The rest is for the naming thread itself.
+// See RecorderClient.begin.
+void scribe_begin(void);
 void scribe_send(const Record *record);
 // No more records will refer to this process, loop or pool.
 void scribe_forget(RecordType type, int64_t id);

@@ -31,7 +31,8 @@ int inbox_prepare(int listener, uint64_t secret) {
 }
 
 static bool is_welcome(const Message *message, const struct ucred *sender) {
-  bool is_request = message->type == MESSAGE_CATCH_UP || message->type == MESSAGE_FINISH;
+  bool is_request =
+      message->type == MESSAGE_AWAIT_FILE || message->type == MESSAGE_CATCH_UP || message->type == MESSAGE_FINISH;
   if (is_request)
     return sender->uid == geteuid() || sender->uid == 0;
   return message->secret == run_secret && sender->pid > 0;

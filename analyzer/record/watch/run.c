@@ -174,6 +174,8 @@ static void receive(Letter *letter) {
   run.is_told_to_finish |= type == MESSAGE_FINISH;
   if (type == MESSAGE_ENDING)
     receive_ending(letter);
+  else if (type == MESSAGE_AWAIT_FILE)
+    letter->connection = scribe_post_hang_up(letter->connection) ? -1 : letter->connection;
   else if (type == MESSAGE_CATCH_UP || type == MESSAGE_FINISH)
     keep_waiting(letter);
   else
@@ -182,6 +184,7 @@ static void receive(Letter *letter) {
 
 static void bury(Member *member) {
   close_image(member);
+  raw_waits_forget(member->pid);
   run.has_first_ended |= member->pid == run.first_pid;
 }
 
