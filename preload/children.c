@@ -60,10 +60,14 @@ static void announce_script(Inner *inner, const char *path) {
 static bool see_through(const char *name, char *const *argv, char *const *environment) {
   Inner inner = {environment_get(environment, "PATH") ?: "/usr/local/bin:/usr/bin:/bin", 0, true};
   bool is_shell = shell_is_shell(name), has_text = false;
+  bool reads_profile = environment_get(environment, "BASH_ENV"); // which may change PATH
   if (!argv || !*argv || (!is_shell && !shell_is_wrapper(name)))
     return false;
-  for (argv++; *argv && (is_shell ? **argv == '-' : shell_is_prefix(*argv)); argv++)
-    has_text |= is_shell && (*argv)[1] != '-' && strchr(*argv, 'c');
+  for (argv++; *argv && (is_shell ? **argv == '-' : shell_is_prefix(*argv)); argv++) {
+    bool is_letters = is_shell && (*argv)[1] != '-';
+    has_text |= is_letters && strchr(*argv, 'c');
+    reads_profile |= (is_letters && strpbrk(*argv, "il")) || !strcmp(*argv, "--login");
+  }
   if (!*argv)
     return !is_shell;
   if (is_shell && !has_text) {
@@ -78,7 +82,7 @@ static bool see_through(const char *name, char *const *argv, char *const *enviro
     if (fd >= 0)
       announce_file(fd, *argv, PROGRAM_IS_SPAWNED | PROGRAM_LOSES_LIBRARY);
   }
-  return inner.is_whole;
+  return inner.is_whole && !(is_shell && reads_profile);
 }
 
 // The loader reads LD_PRELOAD as items with a colon or a space between. Returns NULL when the library is not one.

@@ -159,6 +159,7 @@ static bool prepare(char **argv) {
     report_denied_call(denied, is_descendant);
     return false;
   }
+  settings.loaded_ns = monotonic_ns();
   const char *follow = setting(SETTING_FOLLOW);
   const char *loop_threads = setting(SETTING_THREADS);
   settings.follows = follow && !strcasecmp(follow, "on");

@@ -145,10 +145,14 @@ static void forbid_stops(void) {
   }
 }
 
+static void prepare_shared(void *memory) {
+  ((SharedProcess *)memory)->loaded_ns = settings.loaded_ns;
+}
+
 static void join(void) {
   yama_name_recorder();
   process_state.pid = (int)SYSTEM_CALL(getpid);
-  process_state.shared = process_share(MESSAGE_PROCESS, 0, sizeof(SharedProcess), NULL);
+  process_state.shared = process_share(MESSAGE_PROCESS, 0, sizeof(SharedProcess), prepare_shared);
   if (lsan_check && process_state.shared)
     (void)atexit(forbid_stops); // runs before the sanitizer's handler, which was registered earlier
 }

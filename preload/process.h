@@ -16,6 +16,7 @@ typedef struct {
   bool is_emulated;         // by valgrind
   bool follows;
   bool is_cut_off; // and the recorder knows
+  uint64_t loaded_ns;
   Session session;
   char name[PROGRAM_NAME_SIZE];
   char loop_threads[256];

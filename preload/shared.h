@@ -33,6 +33,7 @@ typedef struct {
   _Atomic uint32_t excluding_calls_ended;
   _Atomic uint64_t exec_ns; // while an exec is under way, and so for ever after one that worked
   _Atomic uint64_t exit_ns;
+  uint64_t loaded_ns;                 // when its program began, which a fork keeps and an exec does not
   _Atomic uint32_t unwatched_threads; // that showed a loop and could not share memory
   _Atomic uint32_t wanted_looks; // recorder: LOOK_ON_ bits. The first such event clears them, and sends MESSAGE_LOOK
 } SharedProcess;

@@ -28,7 +28,7 @@ def check_child(lab, command, *, keeps_environment=False, expect):
     ["{loops}/raw"], ["{loops}/libuv"], ["./serve.sh"], ["sh", "serve.sh"], ["./wrap.sh", "node", "child.js"],
     ["sh", "-c", "make -s"], ["sh", "-c", "echo a; A=1 timeout 5 {loops}/raw > /dev/null"],
     ["sh", "-c", 'echo "$(node child.js)"'], ["sh", "-c", "$0 child.js", "node"],
-    ["timeout", "-s", "INT", "5", "./serve.sh"],
+    ["timeout", "-s", "INT", "5", "./serve.sh"], ["bash", "-lc", "node-from-the-profile child.js"],
 ], ids=" ".join)
 def test_a_child_that_may_have_a_loop_does_not_pass_unwatched(lab, command):
     check_child(lab, command, expect=UNJUDGED)

@@ -1,8 +1,10 @@
 """A deploy replaces scripts and maps under a running Node. A map counts only for the code that it was made for."""
 
+import json
 import os
 import shutil
 import subprocess
+import time
 
 import pytest
 
@@ -149,6 +151,47 @@ def test_a_switched_link(lab, releases, tool, flags):
         assert_generated(report, current, tool)
     else:
         assert_original(report, releases[0])
+
+
+@pytest.mark.parametrize("tool", ["esbuild"])
+def test_a_build_that_only_loses_its_first_lines(lab, releases):
+    old, _ = releases
+    script = old / "dist/till.js"
+    shutil.rmtree(old / "dist")
+
+    def build(*flags):
+        lab.run(*BUNDLER, *flags, watched=False, cwd=old).check_returncode()
+
+    build("--banner:js=// A licence\n// of two lines.")
+    report = run(lab, build, script)
+    assert culprits(report) in ([("totalPrice", str(script), 6)], [marked_place(old / "src/prices.ts", "totalPrice")])
+
+
+@pytest.mark.parametrize("tool", ["esbuild"])
+def test_a_map_that_is_unpacked_alone_with_its_folders_time(lab, releases):
+    def unpack():
+        time.sleep(2.1)  # files that are written closer together count as one build's
+        each_file(shutil.copy2, MAPS)(*releases)
+        os.utime(releases[0] / "dist", (1e9, 1e9))
+
+    assert_generated(run(lab, unpack, releases[0] / "dist/till.js"), releases[0], "esbuild")
+
+
+@pytest.mark.parametrize("tool", ["minified"])
+def test_what_an_entry_point_does_before_its_exec_is_no_deploy(lab, releases):
+    old, _ = releases
+    shutil.rmtree(old / "src")  # so that the map cannot be proved by its tokens
+    source_map = json.loads((old / "dist/till.js.map").read_text())
+    (lab.folder / "bare.map").write_text(json.dumps(source_map | {"sourcesContent": None}))
+    (old / "dist/till.js.map").chmod(0o666)
+    script = f'sleep 2.1; cat bare.map > {old}/dist/till.js.map; exec "$@"'
+    with lab.start("sh", "-c", script, "sh", SYSTEM_NODE, "--require", lab.app("node/orders.js"), old / "dist/till.js",
+                   stdin=subprocess.PIPE, env=CLOSE_WATCH) as process:
+        process.stdout.readline()
+        serve(process)
+        process.communicate()
+    [(_, file, line)] = culprits(lab.report())
+    assert (file, line) == (str(old / "src/prices.ts"), RUNNING[1])
 
 
 @pytest.mark.parametrize("tool", ["esbuild"])

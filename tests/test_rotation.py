@@ -103,6 +103,20 @@ def test_the_parts_that_logrotate_makes_give_each_block_once(lab, directives):
     assert json.loads(lab.loopspy("report", "--format", "json").stdout)["blocks"] == lab.report(*parts(lab))["blocks"]
 
 
+def test_a_joined_file_beside_its_parts_doubles_nothing(lab):
+    with steady(lab) as process:
+        for _ in range(2):
+            await_blocks(process, 3)
+            lab.report()
+            logrotate(lab, "create")
+            wait_until(lambda: lab.recording.exists() and lab.recording.stat().st_size, "the next part")
+        made, _ = finish(process)
+    await_end(lab)
+    whole = lab.folder / "whole.jsonl"
+    whole.write_bytes(b"".join(part.read_bytes() for part in reversed(parts(lab))))
+    assert assert_whole(lab, made, [whole, *parts(lab)])["blocks"] == lab.report(whole)["blocks"]
+
+
 def test_what_is_written_between_a_copy_and_the_truncation_is_not_lost(lab):
     copy = lab.folder / "run.jsonl.1"
     with steady(lab) as process:

@@ -103,8 +103,7 @@ const RecorderOutputs *outputs_open(const char *program_name, pid_t pid) {
 
 bool outputs_path_is_abandoned(void) {
   RunRecord header;
-  return outputs.waits_for_loop && chosen_output() &&
-         !(read_header(outputs.recording, &header) && recorder_lives_on(header.control));
+  return chosen_output() && !(read_header(outputs.recording, &header) && recorder_lives_on(header.control));
 }
 
 void outputs_release_pipe(void) {

@@ -94,6 +94,6 @@ int recorder_main(int argc, char **argv, const RecorderClient *client) {
   int has_stayed G_GNUC_UNUSED = chdir("/"); // or the host's first folder could never be unmounted
   ask_to_wake_promptly();
   run_watch(&session, program);
-  scribe_finish(outputs_path_is_abandoned());
+  scribe_finish(outputs_path_is_abandoned);
   return 0;
 }

@@ -21,8 +21,13 @@ static void take_header(Joiner *joiner, const Record *record) {
   const RunRecord *header = &record->run;
   g_autofree char *earlier_identity = joiner->identity;
   joiner->identity = run_identity(header);
-  bool continues =
-      joiner->identity && !g_strcmp0(joiner->identity, earlier_identity) && header->part > joiner->part.part;
+  bool is_same_run = joiner->identity && !g_strcmp0(joiner->identity, earlier_identity);
+  bool continues = is_same_run && header->part > joiner->part.part;
+  joiner->is_repeat = is_same_run && !continues && header->part >= joiner->first_part && joiner->last_seq;
+  if (joiner->is_repeat) {
+    joiner->covered_seq = joiner->last_seq;
+    return;
+  }
   joiner->part = (RunRecord){.started_unix_us = header->started_unix_us,
                              .part = header->part,
                              .earlier_seq = header->earlier_seq,
@@ -30,6 +35,7 @@ static void take_header(Joiner *joiner, const Record *record) {
   joiner->is_at_start = continues;
   if (!continues) {
     // What it repeats of earlier parts is theirs to report.
+    joiner->first_part = header->part;
     joiner->last_seq = header->earlier_seq;
     joiner->checkpoint_ns = header->start_ns;
     joiner->next.take(joiner->next.context, record);
@@ -59,7 +65,7 @@ static void take(void *context, const Record *record) {
   Joiner *joiner = context;
   if (record->type == RECORD_RUN)
     take_header(joiner, record);
-  else if (!record->seq || take_numbered(joiner, record))
+  else if (record->seq ? take_numbered(joiner, record) : !joiner->is_repeat)
     joiner->next.take(joiner->next.context, record);
 }
 

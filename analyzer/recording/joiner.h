@@ -10,6 +10,8 @@ typedef struct {
   char *identity;   // of the current run
   RunRecord part;   // the current part's header, without its texts
   bool is_at_start; // none of that part's numbered records has come
+  uint32_t first_part;
+  bool is_repeat; // the current part has been read already, as when a joined file is named beside its parts
   uint64_t last_seq;
   uint64_t covered_seq; // records up to this one are dropped
   uint64_t checkpoint_ns;

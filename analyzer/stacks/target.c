@@ -64,6 +64,12 @@ int64_t target_start_us(const Target *target) {
   return process_start_us(target->process);
 }
 
+void target_note_load(Target *target, uint64_t loaded_ns) {
+  int64_t age_us = g_get_monotonic_time() - (int64_t)(loaded_ns / 1000);
+  if (loaded_ns && age_us >= 0)
+    process_set_start(target->process, g_get_real_time() - age_us);
+}
+
 int64_t target_path_moved_us(Target *target, const char *path) {
   return process_path_moved_us(target->process, path);
 }

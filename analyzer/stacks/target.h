@@ -31,6 +31,9 @@ int target_open_file(Target *target, const char *path);
 // symbolic link on an absolute path was last seen to be put in its place, or 0.
 int64_t target_start_us(const Target *target);
 int64_t target_path_moved_us(Target *target, const char *path);
+// Counts the start from when the program was loaded, by CLOCK_MONOTONIC: a shell may build for minutes and then exec.
+// Call it before any other use.
+void target_note_load(Target *target, uint64_t loaded_ns);
 
 typedef struct {
   uint64_t address;

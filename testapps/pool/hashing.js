@@ -3,9 +3,10 @@ const crypto = require('crypto');
 const fs = require('fs');
 const { timed } = require('./truth');
 
+// Long enough that the second wave waits past the threshold on a fast machine too.
 function hashAll() {
   for (let i = 0; i < 8; i++) {
-    crypto.pbkdf2('secret', 'salt', 60000, 64, 'sha512', timed('crypto.pbkdf2')); // hashAll
+    crypto.pbkdf2('secret', 'salt', 240000, 64, 'sha512', timed('crypto.pbkdf2')); // hashAll
   }
 }
 

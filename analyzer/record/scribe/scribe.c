@@ -180,16 +180,23 @@ void scribe_start(const RecorderClient *client, const RunRecord *run, uint64_t s
   scribe.thread = g_thread_new("naming", work_through_tasks, NULL);
 }
 
-static void send_end(void *needs_file, void *data) {
-  if (needs_file)
+typedef struct {
+  uint64_t time_ns;
+  bool (*needs_file)(void);
+} End;
+
+static void send_end(void *unused, void *data) {
+  (void)unused;
+  const End *end = data;
+  if (scribe.waits_for_loop && end->needs_file())
     scribe_begin();
   accounts_conclude();
-  scribe_send(&(Record){RECORD_CHECKPOINT, .checkpoint = {scribe_run_time(*(uint64_t *)data), true}});
+  scribe_send(&(Record){RECORD_CHECKPOINT, .checkpoint = {scribe_run_time(end->time_ns), true}});
   flush();
 }
 
-void scribe_finish(bool needs_file) {
-  scribe_post(send_end, GINT_TO_POINTER(needs_file), &(uint64_t){monotonic_ns()}, sizeof(uint64_t));
+void scribe_finish(bool (*needs_file)(void)) {
+  scribe_post(send_end, NULL, &(End){monotonic_ns(), needs_file}, sizeof(End));
   scribe_post(NULL, NULL, NULL, 0);
   g_thread_join(scribe.thread);
 }

@@ -4,8 +4,9 @@
 #include "record/recorder.h"
 
 void scribe_start(const RecorderClient *client, const RunRecord *run, uint64_t start_ns, bool waits_for_loop);
-// Does all the work that is left, and ends the recording. `needs_file` makes one even if no loop was seen.
-void scribe_finish(bool needs_file);
+// Does all the work that is left, and ends the recording. One that still waits for a loop is made if `needs_file` says
+// so.
+void scribe_finish(bool (*needs_file)(void));
 
 typedef void ScribeWork(void *subject, void *data);
 // The data is copied.

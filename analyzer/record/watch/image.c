@@ -28,6 +28,7 @@ void image_open(Member *member, SharedProcess *shared, const char *name, bool is
   image->process_fd = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
   image->is_in_other_namespace = is_in_other_namespace;
   image->target = target_open(member->pid);
+  target_note_load(image->target, shared->loaded_ns);
   image->tracer = rights()->may_read ? tracer_new(image->target) : NULL;
   image->account = account_open(image->target, image->tracer, shared, name);
   image->watches = g_ptr_array_new();

@@ -118,6 +118,10 @@ int64_t process_start_us(const Process *process) {
   return process->start_us;
 }
 
+void process_set_start(Process *process, int64_t start_us) {
+  process->start_us = start_us;
+}
+
 Process *process_open(pid_t pid) {
   Process *process = g_new0(Process, 1);
   g_mutex_init(&process->identity_lock);

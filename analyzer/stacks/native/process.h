@@ -13,6 +13,7 @@ void process_close(Process *process);
 
 // See target.h.
 int64_t process_start_us(const Process *process);
+void process_set_start(Process *process, int64_t start_us);
 int64_t process_path_moved_us(Process *process, const char *path);
 
 // Notes a change of user, so that files are opened with the right rights after the process has gone too.

@@ -28,9 +28,7 @@ DiskFile *disk_file_read(Target *target, const char *path) {
   file_close(fd);
   if (!is_read)
     return NULL;
-  int64_t moved_us = target_path_moved_us(target, path);
-  file->changed_us = MAX(file->changed_us, moved_us);
-  file->is_new = file->changed_us > target_start_us(target);
+  file->is_new = MAX(file->changed_us, target_path_moved_us(target, path)) > target_start_us(target);
   return g_steal_pointer(&file);
 }
 

@@ -8,8 +8,8 @@ typedef struct {
   char *bytes;
   size_t size;
   int64_t modified_us; // as its writer set it
-  int64_t changed_us;  // when it was last written, touched or moved, alone or with its folder
-  bool is_new;         // that was after the process started
+  int64_t changed_us;  // when it was last written, touched or moved
+  bool is_new;         // it or a folder above it changed after the program started
 } DiskFile;
 
 // NULL unless the path is absolute, and its file can be read, is not empty and is not too large.

@@ -28,10 +28,16 @@ static bool is_proved_by_tokens(const MapCheck *check) {
   return fit.wrong == 0 && fit.compared >= MIN_PROVING_TOKENS;
 }
 
-// A loader may have put a wrapper around it.
-static bool file_is_running(const MapCheck *check) {
+typedef enum { FILE_IS_OTHER_CODE, FILE_IS_INSIDE, FILE_IS_RUNNING } FileMatch;
+
+// A loader may have put a wrapper around it, or a later build may have lost its first lines.
+static FileMatch match_file(const MapCheck *check) {
   g_autoptr(V8Source) on_disk = disk_file_source(check->script_file, false);
-  return memmem(check->running->text->str, check->running->length, on_disk->text->str, on_disk->length);
+  if (!memmem(check->running->text->str, check->running->length, on_disk->text->str, on_disk->length))
+    return FILE_IS_OTHER_CODE;
+  g_autoptr(V8Source) with_mark = disk_file_source(check->script_file, true);
+  bool is_whole = check->running->length == on_disk->length || check->running->length == with_mark->length;
+  return is_whole ? FILE_IS_RUNNING : FILE_IS_INSIDE;
 }
 
 static bool file_names_map(const MapCheck *check) {
@@ -52,8 +58,10 @@ bool map_belongs(const MapCheck *check) {
   if (!map->is_new && (script->is_new || is_later))
     return !is_refuted_by_tokens(check);
   // Beside another build of the script, the map is that one's. Otherwise a loader has compiled the file.
-  if (!file_is_running(check))
+  FileMatch match = match_file(check);
+  if (match == FILE_IS_OTHER_CODE)
     return !file_names_map(check) && (!map->is_new || is_proved_by_tokens(check));
-  bool came_together = script->is_new && ABS(script->changed_us - map->changed_us) <= PAIR_US;
+  bool came_together =
+      match == FILE_IS_RUNNING && script->is_new && ABS(script->changed_us - map->changed_us) <= PAIR_US;
   return !map->is_new || came_together || is_proved_by_tokens(check);
 }
