@@ -156,15 +156,19 @@ def test_a_switched_link(lab, releases, tool, flags):
 @pytest.mark.parametrize("tool", ["esbuild"])
 def test_a_build_that_only_loses_its_first_lines(lab, releases):
     old, _ = releases
-    script = old / "dist/till.js"
+    till, script = old / "src/till.ts", old / "dist/till.js"
+    # Lines of one length, so that a map that is a few lines off still fits the code.
+    (old / "src/table.ts").write_text("".join(f"globalThis.row{row} = {row};\n" for row in range(1001, 1400)))
+    till.write_text("import './table';\n" + till.read_text())
     shutil.rmtree(old / "dist")
 
     def build(*flags):
         lab.run(*BUNDLER, *flags, watched=False, cwd=old).check_returncode()
 
-    build("--banner:js=// A licence\n// of two lines.")
-    report = run(lab, build, script)
-    assert culprits(report) in ([("totalPrice", str(script), 6)], [marked_place(old / "src/prices.ts", "totalPrice")])
+    build("--banner:js=// A\n// licence\n// of four\n// lines.")
+    line = script.read_text().splitlines().index("function totalPrice(basket) {") + 2
+    assert culprits(run(lab, build, script)) in ([("totalPrice", str(script), line)],
+                                                 [marked_place(old / "src/prices.ts", "totalPrice")])
 
 
 @pytest.mark.parametrize("tool", ["esbuild"])
