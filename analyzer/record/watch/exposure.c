@@ -71,7 +71,9 @@ static Exposed check_thread(Exposure *exposure, const Watch *watch, pid_t tid) {
   if (interruption_of(call.number)->cut == CUT_NEVER)
     return EXPOSED_NOTHING;
   GuardKind guard = guard_of(watch, call.sp);
-  if (guard == GUARD_REPEATS || !can_be_cut_short(watch, &call) || !can_be_reached(&thread, &call, guard)) {
+  bool is_safe = guard == GUARD_REPEATS || !can_be_cut_short(watch, &call);
+  exposure->is_settled &= is_safe; // any thread may add a handler
+  if (is_safe || !can_be_reached(&thread, &call, guard)) {
     exposure->harmless_calls += guard == GUARD_EXCLUDES;
     return EXPOSED_NOTHING;
   }
@@ -107,14 +109,29 @@ static Exposed check_threads(Exposure *exposure, const Watch *watch) {
   return worst;
 }
 
-Exposed exposure_check(Exposure *exposure, const Watch *watch) {
+// 0 when it cannot be read. Both counters hold the same sum for the watched thread.
+static uint64_t read_others_cpu_ns(const Watch *watch, const Schedule *own) {
+  enum { SCHEDULER_CLOCK = 2 }; // the id that clock_getcpuclockid gives, without its system call
+  uint64_t all_ns =
+      own->time_ns ? clock_ns((clockid_t)(~(unsigned)watch->image->member->pid << 3 | SCHEDULER_CLOCK)) : 0;
+  return all_ns > own->cpu_ns ? all_ns - own->cpu_ns : 0;
+}
+
+Exposed exposure_check(Exposure *exposure, const Watch *watch, const Schedule *own) {
   if (exposure->until_ns == UINT64_MAX)
     return EXPOSED_CALL;
   exposure->matters = receives_signals(watch);
-  exposure->begun_calls = watch->image->shared->excluding_calls_begun;
+  uint32_t begun_calls = watch->image->shared->excluding_calls_begun;
+  uint64_t others_cpu_ns = exposure->matters ? read_others_cpu_ns(watch, own) : 0;
+  bool is_as_before =
+      exposure->is_settled && others_cpu_ns && others_cpu_ns == exposure->others_cpu_ns && !exposure->harmless_calls;
+  exposure->begun_calls = begun_calls;
+  exposure->others_cpu_ns = others_cpu_ns;
   exposure->harmless_calls = 0;
-  exposure->has_running_thread = false;
-  Exposed exposed = exposure->matters ? check_threads(exposure, watch) : EXPOSED_NOTHING;
+  exposure->has_running_thread = is_as_before; // one may have woken just now
+  exposure->is_settled = true;
+  Exposed exposed = exposure->matters && !is_as_before ? check_threads(exposure, watch) : EXPOSED_NOTHING;
+  exposure->is_settled &= is_as_before || (!exposed && !exposure->has_running_thread);
   return monotonic_ns() < exposure->until_ns ? EXPOSED_CALL : exposed;
 }
 

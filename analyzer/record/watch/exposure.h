@@ -15,6 +15,8 @@ typedef struct {
   uint32_t begun_calls;    // see SharedProcess.excluding_calls_begun
   uint32_t harmless_calls; // those of them in which a thread was found asleep, where nothing can cut them short
   bool has_running_thread;
+  bool is_settled;        // nothing was exposed, and only another thread's running can change that
+  uint64_t others_cpu_ns; // of the process's other threads, just before
 } Exposure;
 
 typedef enum {
@@ -23,8 +25,9 @@ typedef enum {
   EXPOSED_CALL,
 } Exposed;
 
-// Looks at every other thread, which takes some microseconds for each.
-Exposed exposure_check(Exposure *exposure, const Watch *watch);
+// Looks at every other thread, which takes some microseconds for each, unless none has run since the last time.
+// `own` is a fresh reading of the watched thread.
+Exposed exposure_check(Exposure *exposure, const Watch *watch, const Schedule *own);
 // Whether a hook may be in a call that excludes stops, and that the check has not found harmless. Set STOP_UNDER_WAY
 // first, so that none begins.
 bool exposure_has_excluding_call(const Exposure *exposure, const Watch *watch);

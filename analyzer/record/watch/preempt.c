@@ -10,6 +10,8 @@ enum { SHORTEST_NAP_NS = 50 * NS_PER_US, LONGEST_NAP_NS = 150 * NS_PER_US };
 
 bool preempt(const ProcThread *thread) {
   int core = procfs_core(thread);
+  if (core >= 0 && core == sched_getcpu()) // the timer that woke the caller has done it
+    return true;
   cpu_set_t own_cores;
   if (!rights()->may_schedule || core < 0 || core >= CPU_SETSIZE ||
       sched_getaffinity(0, sizeof own_cores, &own_cores) < 0)

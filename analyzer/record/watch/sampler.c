@@ -25,8 +25,9 @@ struct Sampler {
   Exposure exposure;
   int misses; // of the sample being taken
 
-  // The thread makes brief calls all the time, so until then it is sampled from its own core (preempt.h).
-  uint64_t brief_calls_until_ns;
+  // The thread makes brief calls all the time, so for the rest of the stretch, but a second at most, it is sampled from
+  // its own core (preempt.h).
+  uint64_t brief_calls_since_ns;
   uint8_t brief_call_tries; // a bit for each of the last tries, set if a brief call spoilt it
 
   bool is_stopping;
@@ -143,7 +144,7 @@ static void note_try(Sampler *sampler, bool has_met_brief_call) {
     return;
   sampler->brief_call_tries = (uint8_t)(sampler->brief_call_tries << 1 | has_met_brief_call);
   if (has_met_brief_call && __builtin_popcount(sampler->brief_call_tries) >= ENOUGH_OF_EIGHT)
-    sampler->brief_calls_until_ns = monotonic_ns() + BRIEF_CALLS_MEMORY_NS;
+    sampler->brief_calls_since_ns = monotonic_ns();
 }
 
 // Returns false when the call ended before its stack was had.
@@ -290,7 +291,9 @@ static int sight_from_its_core(Sampler *sampler) {
 }
 
 static bool makes_brief_calls(const Sampler *sampler) {
-  return sampler->sighting.state == THREAD_RUNNABLE && sampler->sighting.time_ns < sampler->brief_calls_until_ns;
+  const Sighting *sighting = &sampler->sighting;
+  return sighting->state == THREAD_RUNNABLE && oldest_start_ns(sighting) <= sampler->brief_calls_since_ns &&
+         sighting->time_ns < sampler->brief_calls_since_ns + BRIEF_CALLS_MEMORY_NS;
 }
 
 // Returns false when the thread may not be stopped.
@@ -301,7 +304,7 @@ static bool sight_in_stop(Sampler *sampler) {
     image_note_loss(image, image->tracer ? LOSS_RUNNING_STACKS : LOSS_ALL_STACKS, EPERM);
     return false;
   }
-  Exposed exposed = exposure_check(&sampler->exposure, watch);
+  Exposed exposed = exposure_check(&sampler->exposure, watch, &sampler->sighting.schedule);
   if (exposed) {
     if (sampler->sighting.state != THREAD_RUNNABLE) // a sleeper's stack can be had without a stop
       return false;
