@@ -31,6 +31,7 @@ NAMED static void log_order(const char *call) {
     abort();
   if (fd >= 0 && (write(fd, "x", 1) != 1 || close(fd) < 0))
     abort();
+  __asm__ volatile(""); // a tail call would leave this function off the stack
 }
 
 static long turns_for(double microseconds) {
